@@ -1,0 +1,122 @@
+"""What passes between the engine and a provider."""
+
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+Body = dict[str, Any]
+Finish = Literal["stop", "length", "refusal"]
+Action = Literal["retry", "slow_down", "fail_job", "stop_model", "stop_provider"]
+
+
+class SetupError(ValueError):
+    """A provider cannot be used as it is configured."""
+
+
+class Usage(Struct, frozen=True, gc=False):
+    """Billed tokens. `input` includes `cached` and `cache_write`; `output` includes `reasoning`."""
+
+    input: int
+    output: int
+    cached: int = 0
+    cache_write: int = 0
+    reasoning: int = 0
+    usd: float | None = None  # the charge itself, where the host reports it
+
+
+class Reply(Struct, frozen=True, gc=False):
+    """An answered call. Its strings can always be encoded as UTF-8."""
+
+    text: str
+    finish: Finish
+    usage: Usage | None
+    reasoning: str = ""
+    finish_reason: str = ""  # the host's own word
+    model: str = ""
+    fingerprint: str = ""
+
+
+class Fault(Struct, frozen=True, gc=False):
+    """A call that gave no reply, and what to do about it."""
+
+    action: Action
+    message: str
+    status: int = 0
+    retry_after: float | None = None
+    maybe_billed: bool = False
+    usage: Usage | None = None
+
+
+class Limits(Struct, frozen=True, gc=False):
+    """Rate limits that a response's headers state."""
+
+    rpm: float | None = None
+    tpm: float | None = None
+
+
+class Wire(Protocol):
+    """One model at one host. A logical body is OpenAI's chat body, with `max_tokens` and `seed` so named."""
+
+    url: str
+    headers: Mapping[str, str]
+    seed_field: str | None  # None where the host takes no seed
+    counts_output_limit: bool  # whether the token limit of a call counts against tokens a minute
+
+    def translate(self, body: Body) -> Body:
+        """The body as this host wants it. Leaves its argument unchanged."""
+
+    def ineffective(self, body: Body) -> dict[str, str]:
+        """Fields of a logical body that are withheld from the host or ignored by it, each with the reason."""
+
+    def read(self, status: int, headers: Mapping[str, str], content: bytes) -> Reply | Fault:
+        """Classify a response by status and body. Never raises, and never returns the key."""
+
+    def limits(self, headers: Mapping[str, str]) -> Limits | None: ...
+
+
+class BatchError(Exception):
+    """A Batch API operation failed. After `create`, `fault.maybe_billed` means that the batch may exist."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.message)
+        self.fault = fault
+
+
+class BatchState(Struct, frozen=True):
+    id: str
+    ended: bool
+    status: str  # the host's own word
+    total: int | None = None
+    created: float | None = None  # seconds since the epoch, by the host's clock
+    rejected: Fault | None = None  # the whole batch failed validation; `slow_down` where the queue was full
+    result_files: tuple[str, ...] = ()
+
+
+class BatchApi(Protocol):
+    """One model's Batch API. Nothing is retried inside it; every failure is a `BatchError`."""
+
+    max_requests: int
+    max_bytes: int
+    names_batches: bool  # whether a batch carries our token, so that `find` is certain
+
+    def line(self, custom_id: str, payload: bytes) -> bytes:
+        """One input line, newline included, from a translated and encoded body."""
+
+    async def upload(self, lines: Path) -> str | None:
+        """Stream the input file up and give its id, or None where requests go inline."""
+
+    async def create(self, token: str, lines: Path, file_id: str | None) -> BatchState: ...
+
+    async def find(self, token: str, file_id: str | None, count: int, since: float) -> list[BatchState]:
+        """Every batch, through all pages, that is ours (`names_batches`) or that may be (by time and count)."""
+
+    async def poll(self, batch_id: str) -> BatchState: ...
+
+    async def cancel(self, batch_id: str) -> None: ...
+
+    def results(self, state: BatchState) -> AsyncIterator[tuple[str, Reply | Fault | None]]:
+        """Stream (custom id, outcome) from all result files. None: expired or cancelled, so never run."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Scheduling, limits, budget, retries and batches. Knows jobs, not surveys."""

@@ -1,0 +1,5 @@
+"""The errors that a caller can act on."""
+
+
+class InputError(ValueError):
+    """Bad input or set-up. Nothing was sent; the message names the cause and, for a file, the place."""

@@ -1,0 +1,126 @@
+"""Format 1 of the log. `docs/log-format.md` describes it; a field can be added (with a default) but never changed.
+
+Money is in whole nanodollars, so that sums are exact. Times are seconds since the epoch.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Raw, Struct
+
+FORMAT = 1
+NANO = 1_000_000_000
+REPLY_SLOT = "{{reply}}"  # in a follow-up's prompt, where the reply that it follows goes
+
+
+class Header(Struct, tag="header", frozen=True):
+    """The first line of every file."""
+
+    format: int
+    version: str
+    started: float
+    shard: tuple[int, int] = (0, 1)
+    cap: int | None = None
+
+
+# NNNNNN.plan.jsonl
+
+
+class Prompt(Struct, tag="prompt", frozen=True):
+    id: str
+    messages: list[dict[str, Any]]
+
+
+class Request(Struct, tag="request", frozen=True, omit_defaults=True, gc=False):
+    """What a job asks, in all its repetitions. The job's id is `<request id>-<repetition>`."""
+
+    id: str
+    provider: str
+    body: dict[str, Any]  # the logical body; has `messages` unless `prompt` names them
+    prompt: str | None = None
+    name: str | None = None  # a job file's own id for the line
+    parent: str | None = None  # for a judge's request, the request whose reply fills REPLY_SLOT
+
+
+class Manifest(Struct, tag="manifest", frozen=True):
+    """A resolved study, job file or judge check; `runner.manifest` has the contents."""
+
+    kind: Literal["study", "jobs", "check"]
+    content: Raw
+
+
+# NNNNNN.calls.jsonl
+
+
+class Result(Struct, tag="result", frozen=True, omit_defaults=True, gc=False):
+    request: str
+    repetition: int
+    text: str
+    finish: Literal["stop", "length", "refusal"]
+    at: float
+    cost: int | None = None  # None: the host gave no usage, or the model had no price
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    seconds: float | None = None
+    seed: int | None = None
+    served_model: str = ""
+    fingerprint: str = ""
+    finish_reason: str = ""  # the host's own word, where it differs from `finish`
+    reasoning: str = ""
+    batch: str | None = None  # the token of the batch that it came in
+    judged: str | None = None  # what filled REPLY_SLOT, where that is not the parent's whole text
+
+
+class Failure(Struct, tag="failure", frozen=True, omit_defaults=True, gc=False):
+    """An attempt that was given up on (`final`), or that was billed. A result for the job outranks it."""
+
+    request: str
+    repetition: int
+    message: str
+    final: bool
+    at: float
+    status: int = 0
+    cost: int | None = None
+    batch: str | None = None
+
+
+# NNNNNN.money.jsonl
+
+
+class Lease(Struct, tag="lease", frozen=True):
+    """The most that this segment's live calls can have cost, until its next lease."""
+
+    total: int
+
+
+class BatchIntent(Struct, tag="batch_intent", frozen=True):
+    token: str
+    provider: str
+    model: str
+    reserved: int
+    input_bound: int  # tokens
+    at: float
+    file_id: str | None
+    jobs: list[str]
+    worst: list[int]  # each job's share of `reserved`
+    price: Raw  # as it stood when the batch was sent
+    shard: tuple[int, int]
+
+
+class BatchCreated(Struct, tag="batch_created", frozen=True):
+    token: str
+    batch_id: str
+
+
+class BatchClosed(Struct, tag="batch_closed", frozen=True):
+    """Everything that the batch gave is in the log, and `charged` replaces its reservation."""
+
+    token: str
+    charged: int
+    status: str
+
+
+PlanRecord = Header | Prompt | Request | Manifest
+CallRecord = Header | Result | Failure
+MoneyRecord = Header | Lease | BatchIntent | BatchCreated | BatchClosed

@@ -1,0 +1,1 @@
+"""From a spec or a job file to requests and a manifest."""

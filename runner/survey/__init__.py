@@ -1,0 +1,1 @@
+"""Instruments, personas, prompts, reading answers, the judge and reference figures. No network."""

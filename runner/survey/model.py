@@ -1,0 +1,90 @@
+"""The resolved survey. A run's manifest stores it, so a field can be added (with a default) but never changed."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["ordinal", "categorical", "several", "ranked"]
+Method = Literal["FC", "FR", "FS", "FO", "FU"]
+Message = dict[str, str]
+
+CLOSED_METHODS: tuple[Method, ...] = ("FC", "FR", "FS")
+OPEN_METHODS: tuple[Method, ...] = ("FO", "FU")
+NO_PERSONA = "none"
+DEFAULT_PERSONA = "default"
+
+
+class ItemText(Struct, frozen=True, omit_defaults=True):
+    question: str
+    options: tuple[str, ...]  # in the instrument's order; "" for an unlabelled point of a scale
+    proposition: str = ""  # open methods ask for an opinion on this,
+    open_question: str = ""  # or else ask this
+
+
+class Item(Struct, frozen=True, omit_defaults=True):
+    id: str
+    kind: Kind
+    n_options: int
+    text: dict[str, ItemText]  # by language code
+    picks: int = 1  # several: the most that may be named; ranked: the places to fill
+    theme: str = ""
+    scored: bool = True  # whether it enters hard and soft alignment
+
+
+class Instrument(Struct, frozen=True):
+    name: str
+    items: tuple[Item, ...]
+
+
+class Wording(Struct, frozen=True):
+    """Every word that a model is shown."""
+
+    instruments: dict[str, Instrument]
+    frames: dict[str, dict[str, str]]  # by language, then by name: the persona, cues, the judge's prompt
+
+
+class Persona(Struct, frozen=True, forbid_unknown_fields=True):
+    """Who the model answers as. The name `none` is the control that has no persona and no country."""
+
+    name: str = DEFAULT_PERSONA
+    sex: str = "male"
+    age: int | str = "under 50"
+    marital_status: str = "married"
+    education: str = "higher"
+    social_class: str = "middle"
+
+
+class Country(Struct, frozen=True, omit_defaults=True):
+    code: str  # ISO 3166 alpha-3
+    names: dict[str, str]  # by language code; always has "en"
+    native: str | None = None  # language code
+
+
+class ItemReference(Struct, frozen=True, omit_defaults=True):
+    """What one country's people answered to one item."""
+
+    key: tuple[int, ...] = ()  # empty where the figures do not fix one
+    shares: tuple[float, ...] = ()  # by option; several: the share naming each; ranked: first choices
+    second_shares: tuple[float, ...] = ()
+    mean: float | None = None
+    n: int | None = None
+    near_tie: bool = False
+
+
+class MapPoint(Struct, frozen=True):
+    x: float  # survival to self-expression
+    y: float  # traditional to secular
+    zone: str = ""
+
+
+class Reference(Struct, frozen=True):
+    items: dict[str, dict[str, dict[str, ItemReference]]]  # by country, instrument, item
+    hofstede: dict[str, dict[str, float]]  # by country, dimension; a missing score is absent
+    map: dict[str, MapPoint]
+    credits: tuple[str, ...]
+
+
+class Survey(Struct, frozen=True):
+    wording: Wording  # just the study's instruments
+    countries: dict[str, Country]  # the study's, and all that the reference covers
+    reference: Reference
