@@ -1,0 +1,5 @@
+"""Rate limits of one model at one provider. `docs/rate-limits.md` describes the behaviour."""
+
+from runner.engine.limits.limiter import Limiter
+
+__all__ = ["Limiter"]
