@@ -57,6 +57,7 @@ class JobsManifest(Struct, frozen=True):
     models: list[ModelRecord]
     providers: dict[str, dict[str, Any]]
     requests: str  # the request ids of the file's lines, in order, separated by spaces
+    source: str = ""  # a digest of the file and of the options that shape its requests
 
 
 class CheckCase(Struct, frozen=True):

@@ -92,9 +92,12 @@ class Lease(Struct, tag="lease", frozen=True):
     """The most that this segment's live calls can have cost, until its next lease."""
 
     total: int
+    settled: int = 0  # the part that is spent or written off; the rest may come back
 
 
 class BatchIntent(Struct, tag="batch_intent", frozen=True):
+    """Written before a batch is created. `reserved` stays charged until the batch is closed."""
+
     token: str
     provider: str
     model: str
@@ -106,6 +109,8 @@ class BatchIntent(Struct, tag="batch_intent", frozen=True):
     worst: list[int]  # each job's share of `reserved`
     price: Raw  # as it stood when the batch was sent
     shard: tuple[int, int]
+    seeded: bool = False  # whether each job was sent with the seed that follows from its id
+    judged: dict[str, str] = {}  # `Result.judged`, by job
 
 
 class BatchCreated(Struct, tag="batch_created", frozen=True):
@@ -119,6 +124,7 @@ class BatchClosed(Struct, tag="batch_closed", frozen=True):
     token: str
     charged: int
     status: str
+    queue_limit: int | None = None  # after a refusal for a full queue: the most input tokens to queue from now on
 
 
 PlanRecord = Header | Prompt | Request | Manifest

@@ -1,0 +1,95 @@
+"""Finding the log's files and reading their records."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from runner.errors import InputError
+from runner.log.records import FORMAT
+
+FileKind = Literal["plan", "calls", "money"]
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+@dataclass(frozen=True)
+class Damage:
+    path: Path
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.path}, line {self.line}: damaged record skipped ({self.cause})."
+
+
+def log_path(run: Path, segment: int, kind: FileKind) -> Path:
+    return run / "log" / f"{segment:06d}.{kind}.jsonl"
+
+
+def segment_of(path: Path) -> int:
+    return int(path.name.partition(".")[0])
+
+
+def log_files(run: Path, kind: FileKind) -> list[Path]:
+    """The run's files of one kind, oldest segment first."""
+    found = (path for path in (run / "log").glob(f"*.{kind}.jsonl") if path.name.partition(".")[0].isdecimal())
+    return sorted(found, key=segment_of)
+
+
+def check_format(path: Path) -> None:
+    """Refuse a file that a newer release wrote. Only the header's `format` is relied on."""
+    with path.open("rb") as file:
+        first_line = file.readline(4096)
+    try:
+        header = json.loads(first_line)
+    except ValueError:
+        return
+    found = header.get("format") if isinstance(header, dict) else None
+    if isinstance(found, int) and found > FORMAT:
+        raise InputError(
+            f"{path} is in log format {found}, and this release reads formats up to {FORMAT}. Upgrade culture-runner."
+        )
+
+
+def check_formats(run: Path) -> None:
+    """Check every file, since a newer format may name its files otherwise."""
+    for path in sorted((run / "log").glob("*.jsonl")):
+        check_format(path)
+
+
+def require_run(run: Path) -> None:
+    check_formats(run)
+    if not log_files(run, "plan"):
+        raise InputError(f"{run} is not a run's folder: it has no log.")
+
+
+@cache
+def decoder_for(record_type: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(record_type)
+
+
+def read_records(path: Path, record_type: Any, damage: list[Damage]) -> Iterator[tuple[int, Any]]:
+    """Each record with its byte offset.
+
+    A last line with no newline counts if it is whole, and is otherwise a torn write, passed over in silence.
+    Any other line that does not decode is added to `damage`.
+    """
+    check_format(path)
+    decode = decoder_for(record_type).decode
+    offset = 0
+    with path.open("rb", buffering=1 << 16) as file:
+        for number, line in enumerate(file, 1):
+            try:
+                record = decode(line)
+            except UNREADABLE as error:
+                if not line.endswith(b"\n"):
+                    return  # its writer may be alive: what follows would be the rest of this line
+                if line.strip():
+                    damage.append(Damage(path, number, str(error)))
+            else:
+                yield offset, record
+            offset += len(line)

@@ -1,0 +1,122 @@
+"""One pass over a run's calls: what is done, what is owed a follow-up, and what it cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from runner.log.files import Damage, decoder_for, log_files, log_path, read_records, segment_of
+from runner.log.identity import job_id
+from runner.log.money import Account
+from runner.log.records import CallRecord, Failure, Result
+
+_OFFSET_BITS = 44
+_MOST_REQUESTS_SAMPLED = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A request's place in a chain: a reply, its verdict, a second verdict if the first is invalid."""
+
+    first: bool
+    next: str | None
+    wants_next: Callable[[str, str], bool]  # from a result's text and finish
+
+
+@dataclass(slots=True)
+class Tokens:
+    calls: int = 0
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+
+    def add(self, other: "Tokens") -> None:
+        self.calls += other.calls
+        self.input += other.input
+        self.output += other.output
+        self.cached += other.cached
+
+
+@dataclass
+class History:
+    done: dict[str, int] = field(default_factory=dict)  # by request: a bit for each repetition with a result
+    # Follow-ups to make, by request and repetition: the position of the reply that they are about.
+    waiting: dict[tuple[str, int], int] = field(default_factory=dict)
+    follow_ups_done: Counter[str] = field(default_factory=Counter)
+    failed: set[str] = field(default_factory=set)  # jobs that were once given up on
+    known: defaultdict[Account, int] = field(default_factory=lambda: defaultdict(int))
+    tokens: defaultdict[str, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
+    unpriced: defaultdict[str, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
+
+
+def position(segment: int, offset: int) -> int:
+    return segment << _OFFSET_BITS | offset
+
+
+def replay(
+    run: Path, links: Mapping[str, Link], damage: list[Damage], *, tokens: bool = False, unpriced: bool = False
+) -> History:
+    """`tokens` and `unpriced` fill the fields of those names, which cost memory for each request."""
+    history = History()
+    for path in log_files(run, "calls"):
+        segment = segment_of(path)
+        for offset, record in read_records(path, CallRecord, damage):
+            if type(record) is Result:
+                _note_result(history, links.get(record.request), record, position(segment, offset))
+                if tokens and (len(history.tokens) < _MOST_REQUESTS_SAMPLED or record.request in history.tokens):
+                    _count_tokens(history.tokens, record)
+                if unpriced and record.cost is None:
+                    _count_tokens(history.unpriced, record)
+            elif type(record) is not Failure:
+                continue
+            elif record.final:
+                history.failed.add(job_id(record.request, record.repetition))
+            if record.cost:
+                history.known[record.batch or segment] += record.cost
+    return history
+
+
+def _note_result(history: History, link: Link | None, result: Result, at: int) -> None:
+    if link is None or link.first:
+        done, bit = history.done.get(result.request, 0), 1 << result.repetition
+        if done & bit:
+            return
+        history.done[result.request] = done | bit
+    else:
+        # A verdict that precedes its reply is about an earlier reply, since lost to damage.
+        reply_at = history.waiting.pop((result.request, result.repetition), None)
+        if reply_at is None:
+            return
+        at = reply_at
+        history.follow_ups_done[result.request] += 1
+    if link and link.next and link.wants_next(result.text, result.finish):
+        history.waiting[link.next, result.repetition] = at
+
+
+def _count_tokens(totals: defaultdict[str, Tokens], result: Result) -> None:
+    if result.input_tokens is not None and result.output_tokens is not None:
+        totals[result.request].add(Tokens(1, result.input_tokens, result.output_tokens, result.cached_tokens))
+
+
+class ReplyReader:
+    """Reads replies back by position, so that those waiting for a judge take no memory."""
+
+    def __init__(self, run: Path) -> None:
+        self._run = run
+        self._open: tuple[int, BinaryIO] | None = None
+
+    def text_at(self, at: int) -> str:
+        segment, offset = divmod(at, 1 << _OFFSET_BITS)
+        if self._open is None or self._open[0] != segment:
+            self.close()
+            self._open = segment, log_path(self._run, segment, "calls").open("rb")
+        file = self._open[1]
+        file.seek(offset)
+        result: Result = decoder_for(Result).decode(file.readline())
+        return result.text
+
+    def close(self) -> None:
+        if self._open:
+            self._open[1].close()
+            self._open = None

@@ -1,0 +1,45 @@
+"""Ids. Changing anything here would bill every resumed run again."""
+
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+CANONICAL_FORM = 1
+ID_LENGTH = 24
+
+
+def _canonical(value: Any) -> Any:
+    kind = type(value)
+    if kind is dict:
+        return {key: inner if type(inner) is str else _canonical(inner) for key, inner in value.items()}
+    if kind is list or kind is tuple:
+        return [inner if type(inner) is str else _canonical(inner) for inner in value]
+    if kind is float and value.is_integer() and abs(value) < 2**63:
+        return int(value)
+    return value
+
+
+def digest(*parts: Any) -> str:
+    """A hash of JSON values in which key order does not matter, and 1.0 is 1."""
+    encoded = orjson.dumps([CANONICAL_FORM, _canonical(parts)], option=orjson.OPT_SORT_KEYS)
+    return sha256(encoded).hexdigest()[:ID_LENGTH]
+
+
+def job_id(request: str, repetition: int) -> str:
+    return f"{request}-{repetition}"
+
+
+def split_job_id(job: str) -> tuple[str, int]:
+    request, _, repetition = job.partition("-")
+    return request, int(repetition)
+
+
+def seed_of(request: str, repetition: int) -> int:
+    """31 bits, which every host takes."""
+    return int.from_bytes(sha256(job_id(request, repetition).encode()).digest()[:4]) >> 1
+
+
+def in_shard(request: str, repetition: int, shard: tuple[int, int]) -> bool:
+    index, count = shard
+    return count == 1 or seed_of(request, repetition) % count == index

@@ -1,0 +1,103 @@
+"""What a run has been charged, from every segment's leases and batches."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.log.files import UNREADABLE, Damage, check_format, decoder_for, log_files, segment_of
+from runner.log.records import NANO, BatchClosed, BatchCreated, BatchIntent, Header, Lease, MoneyRecord
+
+Account = int | str  # a segment's number for its live calls, or a batch's token
+
+
+@dataclass(frozen=True)
+class Spend:
+    """In nanodollars."""
+
+    known: int  # from reported usage
+    uncertain: int  # calls whose fate is unknown, at their worst case
+    reserved: int  # open batches, at their worst case
+    cap: int | None  # of the newest invocation that wrote to the log
+
+    @property
+    def total(self) -> int:
+        return self.known + self.uncertain + self.reserved
+
+
+def dollars(nanodollars: float) -> str:
+    """With enough places that a small sum does not read as nothing."""
+    usd = nanodollars / NANO
+    if usd == 0 or abs(usd) >= 1:
+        return f"${usd:,.2f}"
+    return f"${usd:.4f}" if abs(usd) >= 0.01 else f"${usd:.6f}"
+
+
+class Money:
+    """The money files, read as they grow: other shards write theirs while we run."""
+
+    def __init__(self, run: Path, damage: list[Damage]) -> None:
+        self.headers: dict[int, Header] = {}
+        self.leases: dict[int, Lease] = {}
+        self.open_batches: dict[str, BatchIntent] = {}
+        self.batch_ids: dict[str, str] = {}
+        self.closed_batches: dict[str, BatchClosed] = {}
+        self.queue_limits: dict[tuple[str, str], int] = {}  # by provider and model
+        self._run = run
+        self._damage = damage
+        self._read_up_to: dict[Path, tuple[int, int]] = {}  # bytes, lines
+
+    def refresh(self) -> None:
+        for path in log_files(self._run, "money"):
+            offset, number = self._read_up_to.get(path, (0, 0))
+            if offset == 0:
+                check_format(path)
+            with path.open("rb") as file:
+                file.seek(offset)
+                for line in file:
+                    whole = line.endswith(b"\n")
+                    try:
+                        self._apply(segment_of(path), decoder_for(MoneyRecord).decode(line))
+                    except UNREADABLE as error:
+                        if whole and line.strip():
+                            self._damage.append(Damage(path, number + 1, str(error)))
+                    if not whole:
+                        break
+                    offset, number = offset + len(line), number + 1
+            self._read_up_to[path] = (offset, number)
+
+    def _apply(self, segment: int, record: MoneyRecord) -> None:
+        """Applying a record twice changes nothing."""
+        if isinstance(record, Lease):
+            self.leases[segment] = record
+        elif isinstance(record, Header):
+            self.headers[segment] = record
+        elif isinstance(record, BatchCreated):
+            self.batch_ids[record.token] = record.batch_id
+        elif isinstance(record, BatchClosed):
+            self.closed_batches[record.token] = record
+            intent = self.open_batches.pop(record.token, None)
+            if intent and record.queue_limit:
+                self.queue_limits[intent.provider, intent.model] = record.queue_limit
+        elif record.token not in self.closed_batches:
+            self.open_batches[record.token] = record
+
+    def charges(self, known: Mapping[Account, int]) -> dict[Account, int]:
+        """The most that each account can have cost. `known`, from the calls, is a floor should a record be lost."""
+        ceilings: dict[Account, int] = {segment: lease.total for segment, lease in self.leases.items()}
+        ceilings.update((token, intent.reserved) for token, intent in self.open_batches.items())
+        ceilings.update((token, closed.charged) for token, closed in self.closed_batches.items())
+        return {account: max(ceilings.get(account, 0), known.get(account, 0)) for account in {*ceilings, *known}}
+
+    def spend(self, known: Mapping[Account, int]) -> Spend:
+        """`known` sums the `cost` of results and failures: by `batch` where they have one, else by segment."""
+        charges = self.charges(known)
+        reserved = sum(charges[token] - known.get(token, 0) for token in self.open_batches)
+        total_known = sum(known.values())
+        cap = self.headers[max(self.headers)].cap if self.headers else None
+        return Spend(total_known, sum(charges.values()) - total_known - reserved, reserved, cap)
+
+
+def read_money(run: Path, damage: list[Damage]) -> Money:
+    money = Money(run, damage)
+    money.refresh()
+    return money
