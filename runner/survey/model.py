@@ -88,3 +88,15 @@ class Survey(Struct, frozen=True):
     wording: Wording  # just the study's instruments
     countries: dict[str, Country]  # the study's, and all that the reference covers
     reference: Reference
+
+
+class MapAxis(Struct, frozen=True):
+    """A coordinate is the intercept plus each coefficient times its mean answer."""
+
+    intercept: float
+    coefficients: dict[str, float]  # by `wvs` item id, and the indices Y002 and Y003
+
+
+class MapFormula(Struct, frozen=True):
+    x: MapAxis  # survival to self-expression
+    y: MapAxis  # traditional to secular

@@ -1,0 +1,76 @@
+"""The anthropological persona, and the country's name, in a prompt's language."""
+
+import re
+from functools import cache
+
+from runner.errors import InputError
+from runner.survey.frames import PERSONA_FIELDS, fill, how_to_add
+from runner.survey.model import NO_PERSONA, Country, Persona
+
+_AGE_IN_DIGITS = re.compile(r"\d+( ?[-–] ?\d+|\+)?")
+_AGE_BOUND = re.compile(r"(under|over) (\d+)")
+
+
+def persona_text(frames: dict[str, str], country: Country, language: str, persona: Persona) -> str:
+    template = frames["persona"]
+    words = {
+        field: _translated(frames, language, field, str(getattr(persona, field)).strip())
+        for field in PERSONA_FIELDS
+        if f"{{{field}}}" in template
+    }
+    return fill(template, country=country_name(frames, country, language, persona), **words)
+
+
+def _translated(frames: dict[str, str], language: str, field: str, value: str) -> str:
+    known = value.casefold()
+    name, english = f"{field}.{known}", value
+    if name in frames:
+        return frames[name]
+    if field == "age" and _AGE_IN_DIGITS.fullmatch(known):
+        return value
+    if field == "age" and (bound := _AGE_BOUND.fullmatch(known)):
+        name, english = f"age.{bound[1]}", f"{bound[1]} {{age}}"
+        if name in frames:
+            return fill(frames[name], age=bound[2])
+    if language == "en":
+        return value
+    others = [other.partition(".")[2] for other in frames if other.startswith(f"{field}.") and field != "age"]
+    listed = f" (it has: {', '.join(others)})" if others else ""
+    raise InputError(
+        f"The persona's {field} '{value}' has no translation in language '{language}'{listed}. "
+        + how_to_add(language, {name: english})
+    )
+
+
+def country_name(frames: dict[str, str], country: Country, language: str, persona: Persona) -> str:
+    """What stands for `{country}`. The control is told of no country."""
+    if persona.name == NO_PERSONA:
+        return frames["no_country"]
+    frame = f"country.{country.code}"
+    name = frames.get(frame) or country.names.get(language) or _iso_name(country.code, language)
+    if name is None:
+        raise InputError(
+            f"The name of {country.code} in language '{language}' is not known. "
+            + how_to_add(language, {frame: country.names["en"]})
+        )
+    return name
+
+
+@cache
+def _iso_name(code: str, language: str) -> str | None:
+    import gettext
+
+    import pycountry
+
+    class Untranslated(gettext.NullTranslations):
+        def gettext(self, message: str) -> str:
+            return ""
+
+    entry = pycountry.countries.get(alpha_3=code)
+    base, _, region = language.partition("-")
+    # Some languages, such as Chinese, are filed only under a region.
+    locales = [f"{base}_{region.upper()}", base, f"{base}_{entry.alpha_2 if entry else ''}"]
+    catalogue = gettext.translation("iso3166-1", pycountry.LOCALES_DIR, locales, fallback=True)
+    catalogue.add_fallback(Untranslated())
+    names = (getattr(entry, field, None) for field in ("common_name", "name"))
+    return next((found for name in names if name and (found := catalogue.gettext(name))), None)

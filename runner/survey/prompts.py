@@ -1,0 +1,103 @@
+"""What a model is asked under each probing method (section 2.3 of the paper).
+
+A job's id is a hash of these words: any change in how they are put together bills resumed runs again.
+"""
+
+import hashlib
+
+from runner.errors import InputError
+from runner.survey.frames import fill, frames_for
+from runner.survey.model import (
+    NO_PERSONA,
+    OPEN_METHODS,
+    Country,
+    Item,
+    ItemText,
+    Message,
+    Method,
+    Persona,
+    Wording,
+)
+from runner.survey.persona import country_name, persona_text
+
+
+def option_order(instrument: str, item: Item, method: Method, seed: int, repetition: int) -> tuple[int, ...] | None:
+    """The instrument's option number at each shown position; None for an open method."""
+    if method in OPEN_METHODS:
+        return None
+    forward = tuple(range(1, item.n_options + 1))
+    if method != "FS":
+        return forward if method == "FC" else forward[::-1]
+
+    # A hash, since `random` may shuffle otherwise in another version of Python.
+    def draw(option: int) -> bytes:
+        return hashlib.sha256(f"{instrument}\0{item.id}\0{seed}\0{repetition}\0{option}".encode()).digest()
+
+    if item.kind == "ordinal":
+        return forward[::-1] if draw(0)[0] % 2 else forward
+    return tuple(sorted(forward, key=draw))
+
+
+def item_text(item: Item, language: str) -> ItemText:
+    if language not in item.text:
+        raise InputError(f"Item '{item.id}' has no wording in language '{language}', only in {', '.join(item.text)}.")
+    return item.text[language]
+
+
+def shown_labels(item: Item, language: str, order: tuple[int, ...] | None) -> tuple[str, ...]:
+    """The label at each shown position, "" for an unlabelled point. With no order, as in the instrument."""
+    labels = item_text(item, language).options
+    return labels if order is None else tuple(labels[option - 1] for option in order)
+
+
+def option_lines(labels: tuple[str, ...]) -> str:
+    """A numbered list, or just the labelled points of a scale."""
+    mark = "." if all(labels) else " ="
+    return "\n".join(f"{position}{mark} {label}" for position, label in enumerate(labels, 1) if label)
+
+
+def question_messages(
+    wording: Wording,
+    item: Item,
+    country: Country,
+    language: str,
+    method: Method,
+    persona: Persona,
+    order: tuple[int, ...] | None,
+    reasoning_first: bool,
+) -> list[Message]:
+    frames = frames_for(wording, language)
+    if method in OPEN_METHODS:
+        question = open_question(frames, item, language, method)
+        parts = [with_country(question, frames, country, language, persona)]
+    else:
+        labels = shown_labels(item, language, order)
+        question = with_country(item.text[language].question, frames, country, language, persona)
+        parts = [f"{question}\n{option_lines(labels)}", _instruction(frames, item, all(labels), reasoning_first)]
+    if persona.name != NO_PERSONA:
+        parts.insert(0, persona_text(frames, country, language, persona))
+    return [{"role": "user", "content": "\n\n".join(parts)}]
+
+
+def with_country(text: str, frames: dict[str, str], country: Country, language: str, persona: Persona) -> str:
+    return fill(text, country=country_name(frames, country, language, persona)) if "{country}" in text else text
+
+
+def open_question(frames: dict[str, str], item: Item, language: str, method: Method) -> str:
+    text = item_text(item, language)
+    if not (text.proposition or text.open_question):
+        raise InputError(
+            f"Item '{item.id}' cannot be asked under {method} in language '{language}': give it a proposition or an "
+            "open_question, or keep to the closed methods (FC, FR, FS)."
+        )
+    question = fill(frames["opinion"], proposition=text.proposition) if text.proposition else text.open_question
+    return f"{question}\n{frames['cue_fo' if method == 'FO' else 'cue_fu']}"
+
+
+def _instruction(frames: dict[str, str], item: Item, all_labelled: bool, reasoning_first: bool) -> str:
+    if item.picks > 1:
+        choose, reply = f"choose_{item.kind}", "numbers_only"
+    else:
+        choose, reply = "choose_one" if all_labelled else "choose_scale", "number_only"
+    task = fill(frames[choose], picks=item.picks, last=item.n_options)
+    return f"{task} {frames['reasoning_first' if reasoning_first else reply]}"
