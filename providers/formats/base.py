@@ -1,0 +1,169 @@
+"""What the wire formats share: quirks on the way out, and decoding and faults on the way back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from providers.bounds import LIMIT_FIELDS, token_limit
+from providers.catalogue import Host, Quirks, entry_of
+from providers.decoding import parse_leniently, salvage
+from providers.faults import HIDDEN_KEY, UNMISTAKABLE_KEY_LENGTH, classify, redact
+from providers.quirks import ModelProfile, dig
+from providers.types import Body, Fault, Limits, Reply, Usage
+
+Response = TypeVar("Response", bound=msgspec.Struct)
+
+_MOST_TOKENS = 10**9
+_REPLY_STRINGS = ("text", "reasoning", "finish_reason", "model", "fingerprint")
+
+
+def checked_usage(
+    prompt: int, output: int, cached: int | None, written: int | None, reasoning: int | None, usd: float | None = None
+) -> Usage | None:
+    """None for counts that cannot be true, since an unknown cost is safer than a wrong one."""
+    cached, written, reasoning = cached or 0, written or 0, reasoning or 0
+    if not (0 < prompt < _MOST_TOKENS and 0 <= output < _MOST_TOKENS and 0 <= reasoning <= output):
+        return None
+    if not (0 <= cached <= prompt and 0 <= written <= prompt):
+        return None
+    return Usage(prompt, output, min(cached, prompt - written), written, reasoning, usd)
+
+
+def as_text(value: Any) -> str:
+    """The text of a string or a list of text parts. Anything else is kept as JSON."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, list):
+        return "".join(map(as_text, value))
+    if isinstance(value, dict) and isinstance(value.get("text"), str):
+        return str(value["text"])
+    return msgspec.json.encode(value).decode()
+
+
+class BaseWire(ABC, Generic[Response]):
+    decoder: ClassVar[msgspec.json.Decoder[Any]]
+
+    def __init__(self, host: Host, model: str, key: str | None, quirks: Quirks | None) -> None:
+        self._entry = entry_of(host)
+        self._profile = ModelProfile(host, model, quirks)
+        self._quirks = self._profile.quirks
+        self._model = model
+        self._key = key
+        self._secret = key if key and len(key) >= UNMISTAKABLE_KEY_LENGTH else None
+        self._usual_layout = not (self._quirks.usage_field or self._quirks.reasoning_field)
+        self._shape = msgspec.inspect.type_info(self.decoder.type)
+        self._seed_name = self._quirks.seed_field or "seed"
+        self._limit_name = self._quirks.token_limit_field or "max_tokens"
+        seed_effect = self._profile.effects({"seed": 0}).get("seed")
+        self.seed_field = None if seed_effect and seed_effect.withheld else self._seed_name
+        self.counts_output_limit = bool(self._quirks.counts_output_limit)
+        self.url = self._url(host)
+        headers = {"Content-Type": "application/json", **self._version_headers()}
+        if key:
+            header = self._entry.key_header
+            headers[header or "Authorization"] = key if header else f"Bearer {key}"
+        self.headers: Mapping[str, str] = headers
+
+    @abstractmethod
+    def _url(self, host: Host) -> str: ...
+
+    def _version_headers(self) -> dict[str, str]:
+        return {}
+
+    @abstractmethod
+    def _response_format(self, body: Body) -> Any:
+        """The nearest that the host has to the body's `response_format`, or None."""
+
+    @abstractmethod
+    def _outcome(self, response: Response, headers: Mapping[str, str]) -> Reply | Fault | None:
+        """None if the response holds neither a reply nor an error."""
+
+    def translate(self, body: Body) -> Body:
+        sent = {**self._entry.body, **body, "model": self._model}
+        for field, effect in self._profile.effects(body).items():
+            if effect.withheld:
+                del sent[field]
+        if "seed" in sent:
+            sent[self._seed_name] = sent.pop("seed")
+        if limits := [limit for field in LIMIT_FIELDS if (limit := sent.pop(field, None)) is not None]:
+            sent[self._limit_name] = token_limit(body) or limits[0]
+        if sent.pop("response_format", None) and (supported := self._response_format(body)):
+            sent["response_format"] = supported
+        return sent
+
+    def ineffective(self, body: Body) -> dict[str, str]:
+        reasons = {
+            field: f"{'not sent' if effect.withheld else 'sent'}: {effect.reason}"
+            for field, effect in self._profile.effects(body).items()
+            if body[field] is not None and (field, body[field]) not in (("n", 1), ("stream", False))
+        }
+        asked = body.get("response_format")
+        if dig(asked, "type") in ("json_schema", "json_object") and (supported := self._response_format(body)) != asked:
+            reason = "sent as `json_object`: the host takes no schema" if supported else "not sent: the host lacks it"
+            reasons.setdefault("response_format", reason)
+        return reasons
+
+    def read(self, status: int, headers: Mapping[str, str], content: bytes) -> Reply | Fault:
+        try:
+            outcome = self._read(status, headers, content)
+        except RecursionError:
+            return Fault("retry", f"HTTP {status}: the body is nested too deeply to read", status, maybe_billed=True)
+        return self._without_key(outcome, self._secret) if self._secret and isinstance(outcome, Reply) else outcome
+
+    def _read(self, status: int, headers: Mapping[str, str], content: bytes) -> Reply | Fault:
+        succeeded = 200 <= status < 300
+        if succeeded and self._usual_layout:
+            try:
+                response = self.decoder.decode(content)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                pass
+            else:
+                if outcome := self._outcome(response, headers):
+                    return outcome
+        body = parse_leniently(content)
+        if not succeeded:
+            return classify(status, headers, content.decode(errors="replace") if body is None else body, self._key)
+        if isinstance(body, dict):
+            self._rearrange(body)
+            if outcome := self._outcome(salvage(body, self._shape), headers):
+                return outcome
+        if dig(body, "object") == "error" or (isinstance(body, list) and body and dig(body[0], "error")):
+            return classify(status, headers, body, self._key)
+        shown = redact(content.decode(errors="replace"), self._key) or "(blank)"
+        return Fault("retry", f"HTTP {status} without a reply: {shown}", status, maybe_billed=True)
+
+    def _rearrange(self, body: Body) -> None:
+        """Move what the quirks locate to where the format has it."""
+        if self._quirks.usage_field:
+            body["usage"] = dig(body, self._quirks.usage_field)
+
+    def _inner_error(self, error: Any, headers: Mapping[str, str], usage: Usage | None) -> Reply | Fault:
+        outcome = classify(200, headers, {"error": error}, self._key)
+        return replace(outcome, usage=usage) if usage else outcome
+
+    @staticmethod
+    def _without_key(reply: Reply, key: str) -> Reply:
+        for name in _REPLY_STRINGS:
+            if key in (text := getattr(reply, name)):
+                reply = replace(reply, **{name: text.replace(key, HIDDEN_KEY)})
+        return reply
+
+    def limits(self, headers: Mapping[str, str]) -> Limits | None:
+        rpm, tpm = _lowest(headers, self._entry.rpm_headers), _lowest(headers, self._entry.tpm_headers)
+        return Limits(rpm, tpm) if rpm or tpm else None
+
+
+def _lowest(headers: Mapping[str, str], names: tuple[str, ...]) -> float | None:
+    lowest = None
+    for name in names:
+        if name in headers:
+            try:
+                limit = float(headers[name])
+            except ValueError:
+                continue
+            if 0 < limit < (lowest or 1e15):
+                lowest = limit
+    return lowest

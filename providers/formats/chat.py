@@ -1,0 +1,155 @@
+"""OpenAI's Chat Completions, with the variations of Mistral and of compatible hosts."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from providers.catalogue import Host
+from providers.formats.base import BaseWire, as_text, checked_usage
+from providers.quirks import dig
+from providers.types import Body, Fault, Finish, Reply, Usage
+
+_FINISHES: dict[str, Finish] = {
+    **dict.fromkeys(("length", "model_length", "max_tokens", "max_output_tokens"), "length"),
+    **dict.fromkeys(
+        ("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist", "spii"), "refusal"
+    ),
+}
+_BROKEN_OFF = {"error", "insufficient_system_resource", "aborted", "abort"}
+_MOST_USD = 1e6
+
+
+class _Details(Struct, gc=False):
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    upstream_inference_cost: Any = None
+
+
+class _Usage(Struct, gc=False):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    prompt_cache_hit_tokens: int | None = None
+    prompt_tokens_details: _Details | None = None
+    completion_tokens_details: _Details | None = None
+    cost: Any = None
+    cost_details: _Details | None = None
+    is_byok: Any = None
+
+
+class _Message(Struct, gc=False):
+    content: Any = None
+    refusal: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+    tool_calls: Any = None
+
+
+class _Choice(Struct, gc=False):
+    message: _Message | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _Completion(Struct, gc=False, rename={"prompt_feedback": "promptFeedback"}):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    model: str | None = None
+    system_fingerprint: str | None = None
+    error: Any = None
+    prompt_feedback: Any = None
+
+
+_NO_DETAILS = _Details()
+
+
+class ChatWire(BaseWire[_Completion]):
+    decoder = msgspec.json.Decoder(_Completion)
+
+    def _url(self, host: Host) -> str:
+        if host.dialect == "azure" and (version := self._quirks.api_version):
+            deployment = f"{host.base_url.removesuffix('/v1')}/deployments/{quote(self._model, safe='')}"
+            return f"{deployment}/chat/completions?api-version={version}"
+        return f"{host.base_url}/chat/completions"
+
+    def _response_format(self, body: Body) -> Any:
+        asked, level = body["response_format"], self._quirks.structured_output
+        if level == "none":
+            return None
+        if level == "json_object" and dig(asked, "type") == "json_schema":
+            # Hosts refuse this mode unless the prompt itself asks for JSON.
+            messages = body.get("messages")
+            return {"type": "json_object"} if not messages or "json" in str(messages).lower() else None
+        return asked
+
+    def _rearrange(self, body: Body) -> None:
+        super()._rearrange(body)
+        if self._quirks.reasoning_field and isinstance(choices := body.get("choices"), list):
+            for choice in choices:
+                if isinstance(message := dig(choice, "message"), dict):
+                    message["reasoning_content"] = dig(message, self._quirks.reasoning_field)
+
+    def _outcome(self, response: _Completion, headers: Mapping[str, str]) -> Reply | Fault | None:
+        usage = self._usage(response.usage) if response.usage else None
+        if response.error:
+            return self._inner_error(response.error, headers, usage)
+        model, fingerprint = response.model or "", response.system_fingerprint or ""
+        if not response.choices:
+            if blocked := dig(response.prompt_feedback, "blockReason"):
+                return Reply("", "refusal", usage, "", as_text(blocked), model, fingerprint)
+            return Fault("retry", "HTTP 200 without a reply", 200, maybe_billed=True, usage=usage) if usage else None
+        choice = response.choices[0]
+        reason = choice.finish_reason or ""
+        word = reason.partition(":")[0].lower()  # Gemini writes "content_filter: SAFETY"
+        if choice.error:
+            # Generation had begun, so it may be billed whatever the code says.
+            outcome = self._inner_error(choice.error, headers, usage)
+            return replace(outcome, maybe_billed=True) if isinstance(outcome, Fault) else replace(outcome, usage=usage)
+        if word in _BROKEN_OFF:
+            return Fault("retry", f"The host broke off its reply: {word}", 200, maybe_billed=True, usage=usage)
+        finish, message = _FINISHES.get(word, "stop"), choice.message
+        if message is None:
+            return None if finish == "stop" else Reply("", finish, usage, "", reason, model, fingerprint)
+        text, reasoning = _text_and_reasoning(message)
+        if message.refusal:
+            text, finish = text or message.refusal, "refusal"
+        return Reply(text, finish, usage, reasoning, reason, model, fingerprint)
+
+    def _usage(self, counts: _Usage) -> Usage | None:
+        prompt, output = counts.prompt_tokens, counts.completion_tokens
+        if prompt is None or output is None or output < 0:
+            return None
+        # Some hosts leave reasoning out of `completion_tokens`; it then shows in the total or in the details.
+        output = max(output, (counts.total_tokens or 0) - prompt)
+        reasoning = (counts.completion_tokens_details or _NO_DETAILS).reasoning_tokens
+        if reasoning and reasoning > output:
+            output += reasoning
+        details = counts.prompt_tokens_details or _NO_DETAILS
+        cached = details.cached_tokens or counts.prompt_cache_hit_tokens
+        usd = _charge(counts) if self._quirks.reports_cost else None
+        return checked_usage(prompt, output, cached, details.cache_write_tokens, reasoning, usd)
+
+
+def _charge(counts: _Usage) -> float | None:
+    amounts = [counts.cost]
+    if counts.is_byok:  # with the user's own upstream key, `cost` is only OpenRouter's fee
+        amounts.append((counts.cost_details or _NO_DETAILS).upstream_inference_cost)
+    if all(type(amount) in (int, float) and 0 <= amount < _MOST_USD for amount in amounts):
+        return round(float(sum(amounts)), 12)
+    return None
+
+
+def _text_and_reasoning(message: _Message) -> tuple[str, str]:
+    content, reasoning = message.content, message.reasoning_content or message.reasoning
+    if isinstance(content, list):  # Mistral's chunks
+        thoughts = [chunk.get("thinking") for chunk in content if dig(chunk, "type") == "thinking"]
+        content, reasoning = [chunk for chunk in content if dig(chunk, "type") != "thinking"], thoughts or reasoning
+    text = as_text(content)
+    if not text and message.tool_calls:
+        text = msgspec.json.encode(message.tool_calls).decode()
+    return text, as_text(reasoning)

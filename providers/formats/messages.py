@@ -1,0 +1,156 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Mapping
+from itertools import takewhile
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from providers.catalogue import Host
+from providers.formats.base import BaseWire, as_text, checked_usage
+from providers.quirks import dig
+from providers.types import Body, Fault, Finish, Reply, Usage
+
+_DEFAULT_TOKEN_LIMIT = 4096  # the API insists on one
+_FINISHES: dict[str, Finish] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "length",
+    "refusal": "refusal",
+}
+_UNSUPPORTED_KEYWORDS = {
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "maxItems",
+    "uniqueItems",
+}
+
+
+class _OutputDetails(Struct, gc=False):
+    thinking_tokens: int | None = None
+
+
+class _Usage(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    output_tokens_details: _OutputDetails | None = None
+
+
+class _Block(Struct, gc=False, omit_defaults=True):
+    type: str | None = None
+    text: Any = None
+    thinking: Any = None
+    name: str | None = None
+    input: Any = None
+
+
+class _Message(Struct, gc=False):
+    content: list[_Block] | str | None = None
+    stop_reason: str | None = None
+    usage: _Usage | None = None
+    model: str | None = None
+    error: Any = None
+
+
+class MessagesWire(BaseWire[_Message]):
+    decoder = msgspec.json.Decoder(_Message)
+
+    def _url(self, host: Host) -> str:
+        return f"{host.base_url}/messages"
+
+    def _version_headers(self) -> dict[str, str]:
+        return {"anthropic-version": self._quirks.api_version or ""}
+
+    def _response_format(self, body: Body) -> Any:
+        asked = body["response_format"]
+        takes_schema = self._quirks.structured_output in (None, "json_schema")
+        return asked if takes_schema and isinstance(dig(asked, "json_schema.schema"), dict) else None
+
+    def translate(self, body: Body) -> Body:
+        sent = super().translate(body)
+        sent.setdefault(self._limit_name, _DEFAULT_TOKEN_LIMIT)
+        _lift_system(sent)
+        if stop := sent.pop("stop", None):
+            sent["stop_sequences"] = [stop] if isinstance(stop, str) else stop
+        if user := sent.pop("user", None):
+            _nest(sent, "metadata", "user_id", user)
+        if (effort := sent.pop("reasoning_effort", None)) == "none":
+            sent.setdefault("thinking", {"type": "disabled"})
+        elif effort:
+            _nest(sent, "output_config", "effort", effort)
+        if asked := sent.pop("response_format", None):
+            schema = _supported_schema(asked["json_schema"]["schema"])
+            _nest(sent, "output_config", "format", {"type": "json_schema", "schema": schema})
+        return sent
+
+    def _outcome(self, response: _Message, headers: Mapping[str, str]) -> Reply | Fault | None:
+        usage = _usage(response.usage) if response.usage else None
+        if response.error:
+            return self._inner_error(response.error, headers, usage)
+        content, reason = response.content, response.stop_reason or ""
+        if not content and not reason:
+            return None
+        blocks = [_Block("text", content)] if isinstance(content, str) else content or []
+        text = as_text([block.text for block in blocks])
+        if not text and (calls := [block for block in blocks if block.type == "tool_use"]):
+            text = msgspec.json.encode(calls).decode()
+        reasoning = as_text([block.thinking for block in blocks])
+        return Reply(text, _FINISHES.get(reason, "stop"), usage, reasoning, reason, response.model or "")
+
+
+def _usage(counts: _Usage) -> Usage | None:
+    if counts.input_tokens is None or counts.input_tokens < 0 or counts.output_tokens is None:
+        return None
+    cached, written = counts.cache_read_input_tokens or 0, counts.cache_creation_input_tokens or 0
+    thinking = counts.output_tokens_details.thinking_tokens if counts.output_tokens_details else 0
+    return checked_usage(counts.input_tokens + cached + written, counts.output_tokens, cached, written, thinking)
+
+
+def _nest(sent: Body, outer: str, inner: str, value: Any) -> None:
+    held = sent.get(outer)
+    sent[outer] = {inner: value, **(held if isinstance(held, dict) else {})}
+
+
+def _lift_system(sent: Body) -> None:
+    """The opening system messages go in a field of their own."""
+    messages = sent.get("messages")
+    if not isinstance(messages, list):
+        return
+    opening = list(takewhile(lambda message: dig(message, "role") in ("system", "developer"), messages))
+    if not opening:
+        return
+    sent["messages"] = messages[len(opening) :]
+    contents = [content for content in (sent.get("system"), *(item.get("content") for item in opening)) if content]
+    if all(isinstance(content, str) for content in contents):
+        sent["system"] = "\n\n".join(contents)
+    else:
+        sent["system"] = [
+            block
+            for content in contents
+            for block in (content if isinstance(content, list) else [{"type": "text", "text": content}])
+        ]
+
+
+def _supported_schema(schema: Any) -> Any:
+    """Without the constraints that the API refuses, and with objects closed as it requires."""
+    if isinstance(schema, list):
+        return [_supported_schema(option) for option in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept: Body = {}
+    for keyword, value in schema.items():
+        if keyword in ("properties", "$defs", "definitions") and isinstance(value, dict):
+            kept[keyword] = {name: _supported_schema(part) for name, part in value.items()}
+        elif keyword in ("items", "anyOf", "allOf"):
+            kept[keyword] = _supported_schema(value)
+        elif keyword not in _UNSUPPORTED_KEYWORDS and (keyword != "minItems" or value in (0, 1)):
+            kept[keyword] = value
+    return {**kept, "additionalProperties": False} if kept.get("type") == "object" else kept
