@@ -1,0 +1,1 @@
+"""Measurements of the runner. Run one as `python -m benchmarks.NAME`."""
