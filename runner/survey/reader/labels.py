@@ -1,0 +1,106 @@
+"""Finding the options' labels among a reply's words."""
+
+from collections import Counter
+from functools import lru_cache
+
+from runner.survey.reader.vocabulary import Vocabulary
+from runner.survey.reader.words import LINE, is_mark, words_of
+
+_MOST_FILLERS = 4
+_STEM = 7
+_TELLING_LENGTH = 6
+
+
+class Labels:
+    """The labels of one question. An option is known by its number as shown."""
+
+    def __init__(self, shown: tuple[str, ...], cues: Vocabulary) -> None:
+        self.count = len(shown)
+        self._cues = cues
+        self._words = {
+            option: words for option, label in enumerate(shown, 1) if (words := _own_words(label, option, len(shown)))
+        }
+        self.only_ends = len(self._words) < self.count
+        self._needed = {option: self._content(words) for option, words in self._words.items()}
+        bags = Counter(tuple(sorted(needed)) for needed in self._needed.values())
+        self._any_order = {option for option, needed in self._needed.items() if bags[tuple(sorted(needed))] == 1}
+        self._by_word: dict[str, list[int]] = {}
+        self._by_stem: dict[str, set[int]] = {}
+        for option, words in self._words.items():
+            for word in dict.fromkeys(words):
+                self._by_word.setdefault(word, []).append(option)
+                self._by_stem.setdefault(word[:_STEM], set()).add(option)
+
+    def whole_at(self, words: list[str], start: int) -> tuple[int, int] | None:
+        """The longest label that begins at a word, as its option and end. "Agree strongly" is "Strongly agree"."""
+        found = sorted(
+            (len(self._needed[option]) + (end - start) / 100, option, end)
+            for option in self._by_word.get(words[start], ())
+            if (end := self._end_of(option, words, start))
+        )
+        if not found or (len(found) > 1 and found[-1][0] == found[-2][0]):
+            return None
+        return found[-1][1:]
+
+    def part_at(self, words: list[str], start: int) -> tuple[int, int] | None:
+        """A telling part of one label, such as "economic growth" or "thrift"."""
+        owners = self._by_stem.get(words[start][:_STEM], set())
+        if len(owners) != 1 or words[start] in self._cues.common or is_mark(words[start]):
+            return None
+        (option,) = owners
+        end = start + 1
+        for position in range(start + 1, min(start + len(self._words[option]) + _MOST_FILLERS, len(words))):
+            word = words[position]
+            if option in self._by_stem.get(word[:_STEM], ()):
+                end = end if is_mark(word) or self._cues.is_all("and", word) else position + 1
+            elif word not in self._cues.fillers and not self._cues.is_all("and", word):
+                break
+        before = words[start - 1] if start else ""
+        phrase = end > start + 1 or (before in self._words[option] and before not in self._cues.fillers)
+        return (option, end) if phrase or len(words[start]) >= _TELLING_LENGTH else None
+
+    def fits(self, number: int, label: int) -> bool:
+        """Whether a number goes with a label. An end label also describes the unlabelled points near it."""
+        return number == label or (number not in self._words and abs(number - label) <= (self.count - 1) / 3)
+
+    def begins_another(self, option: int) -> bool:
+        own = self._words[option]
+        return any(len(words) > len(own) and words[: len(own)] == own for words in self._words.values())
+
+    def opposed(self, one: int, other: int) -> bool:
+        """Whether two options lie on different sides of the middle."""
+        middle = (self.count + 1) / 2
+        return (one - middle) * (other - middle) < 0
+
+    def _content(self, words: list[str]) -> list[str]:
+        return [word for word in words if not is_mark(word) and word not in self._cues.fillers] or words
+
+    def _end_of(self, option: int, words: list[str], start: int) -> int | None:
+        needed, own = list(self._needed[option]), self._words[option]
+        if option not in self._any_order:
+            return start + len(own) if words[start : start + len(own)] == own else None
+        if words[start] not in needed and words[start] != own[0]:
+            return None
+        for end, word in enumerate(words[start : start + len(own) + _MOST_FILLERS], start + 1):
+            if word in needed:
+                needed.remove(word)
+            elif word not in self._cues.fillers and not (is_mark(word) and word in own):
+                return None
+            if not needed:
+                return end + (own[-1] == ")" and words[end : end + 1] == [")"])
+        return None
+
+
+@lru_cache(maxsize=1024)
+def labels_for(shown: tuple[str, ...], cues: Vocabulary) -> Labels:
+    return Labels(shown, cues)
+
+
+def _own_words(label: str, option: int, count: int) -> list[str]:
+    """A label's words without its own number. One that could be taken for an option's number is no label."""
+    words = [word for word in words_of(label) if word != LINE]
+    if len(words) > 2 and words[0] == str(option) and words[1] in ".):=-" and not words[2].isdigit():
+        words = words[2:]
+    while words and words[-1] in ".!":
+        words.pop()
+    return [] if len(words) == 1 and words[0] in map(str, range(count + 1)) else words

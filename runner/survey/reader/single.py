@@ -1,0 +1,85 @@
+"""The one option that a reply chooses."""
+
+from itertools import pairwise
+
+from runner.survey.reader.claims import Claim, Force, Reading, claims_of, is_ticked, without_menu
+from runner.survey.reader.mentions import NO_OPTION, Mention, Reply, numbers_and_labels, paired
+
+
+def read_single(reply: Reply) -> Reading:
+    """The option of the firmest claims, if they agree."""
+    mentions = _without_lists(reply, without_menu(reply, paired(reply, numbers_and_labels(reply))))
+    claims = [claim for claim in claims_of(reply, mentions) if claim.force and not _is_scale(reply, claim)]
+    force = max((claim.force for claim in claims), default=Force.NONE)
+    if force == Force.NONE or (force == Force.LOOSE and (reply.refuses or reply.cues.has("undecided", reply.text))):
+        return Reading()
+    firmest = _firmest(reply, [claim for claim in claims if claim.force == force])
+    if any(claim.contradictory for claim in firmest):
+        return Reading(settled=True)
+    options = {option for claim in firmest for option in claim.options}
+    if len(options) > 1 or NO_OPTION in options or _is_belied(reply, firmest, claims):
+        return Reading()
+    return Reading(tuple(options), _is_settled(reply, firmest[0]))
+
+
+def _firmest(reply: Reply, claims: list[Claim]) -> list[Claim]:
+    """Those of equal force that count."""
+    if claims[-1].force == Force.FINAL:
+        return claims[-1:]
+    numbered = [claim for claim in claims if claim.numbered]
+    if not numbered:
+        return claims
+    last = numbered[-1].mentions[-1]
+    after_reasoning = numbered[0].mentions[0].start > 2 and reply.leads_line(last) and reply.ends_reply(last)
+    if after_reasoning and all(reply.before(claim.mentions[0]) for claim in numbered[:-1]):
+        return numbered[-1:]
+    if claims[0].force < Force.DECLARED:
+        return numbered
+    return [claim for claim in claims if claim.numbered or not reply.labels.fits(last.option, claim.options[0])]
+
+
+def _is_belied(reply: Reply, firmest: list[Claim], claims: list[Claim]) -> bool:
+    """Whether the words around a bare number, or a number elsewhere, say something else."""
+    option = firmest[0].options[0]
+    if not firmest[0].numbered:
+        return any(claim.numbered and claim.force >= Force.CHOSEN and claim.options != (option,) for claim in claims)
+    if any(mention.label for claim in firmest for mention in claim.mentions):
+        return False
+    said = [claim.options[0] for claim in claims if not claim.numbered and claim.force >= Force.STATED]
+    return bool(said) and not reply.labels.only_ends and all(reply.labels.opposed(option, other) for other in said)
+
+
+def _is_settled(reply: Reply, claim: Claim) -> bool:
+    mention = claim.mentions[-1]
+    rest = reply.between(mention.end, mention.end + 3)
+    if not rest and mention.label is None:
+        return mention.option * 10 > reply.labels.count and claim.force >= Force.CHOSEN
+    if not rest and mention.number is None:  # "Agree" may have become "Agree strongly"
+        return not reply.labels.begins_another(mention.option) and claim.force >= Force.CHOSEN
+    if reply.cues.is_all("or", rest.removeprefix(", ")) or reply.cues.is_all("to", rest):
+        return False
+    opening_sentence = not {".", "!"}.intersection(reply.words[: mention.start]) and reply.after(mention)[-1:] in (
+        ".",
+        "!",
+    )
+    return claim.force >= Force.CHOSEN or (claim.force == Force.STATED and opening_sentence)
+
+
+def _is_scale(reply: Reply, claim: Claim) -> bool:
+    """Whether a claim only spans the scale, as in "from never to always"."""
+    return reply.labels.count > 2 and claim.force < Force.DECLARED and set(claim.options) == {1, reply.labels.count}
+
+
+def _without_lists(reply: Reply, mentions: list[Mention]) -> list[Mention]:
+    """Drop the numbering of a list of reasons, or of part of the menu."""
+    entries = [
+        mention
+        for mention in mentions
+        if mention.number is not None and reply.words[mention.start].isdigit() and reply.leads_line(mention)
+    ]
+    numbering: set[int] = set()
+    for one, other in pairwise(entries):
+        bare = other.label is None and reply.ends_line(other) and not (one.label and reply.after(other) in (".", ")"))
+        if int(reply.words[other.start]) == int(reply.words[one.start]) + 1 and not bare:
+            numbering |= {one.start, other.start}
+    return [mention for mention in mentions if mention.start not in numbering or is_ticked(reply, mention)]

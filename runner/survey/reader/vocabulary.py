@@ -1,0 +1,88 @@
+"""The cue words of each language, from `cues/*.toml`, as patterns over words joined by spaces."""
+
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from runner.survey.reader.words import folded
+
+_PLACES = 5
+
+
+class Vocabulary:
+    """The cues of some languages together. `cues/en.toml` says what each one is for."""
+
+    def __init__(self, languages: tuple[str, ...]) -> None:
+        self._tables = [_tables()[language] for language in languages]
+        self._patterns: dict[tuple[str, str], re.Pattern[str]] = {}
+        self.fillers = self._words("fillers")
+        self.common = self._words("common") | self.fillers
+        self.numbers = self._numbered("numbers")
+        self.ordinals = self._numbered("ordinals")
+
+    def has(self, cue: str, text: str) -> bool:
+        return self.pattern(cue).search(text) is not None
+
+    def starts(self, cue: str, text: str) -> bool:
+        return self.pattern(cue).match(text) is not None
+
+    def ends(self, cue: str, text: str) -> bool:
+        return self.pattern(cue, "$").search(text) is not None
+
+    def is_all(self, cue: str, text: str) -> bool:
+        return self.pattern(cue, "$").match(text) is not None
+
+    def places(self, text: str) -> set[int]:
+        """The places of a ranking that a text names. "Second most important" names only the second."""
+        found = set()
+        for place in range(_PLACES, 0, -1):
+            text, count = self.pattern(f"place_{place}").subn("", text)
+            if count:
+                found.add(place)
+        return found
+
+    def pattern(self, cue: str, end: str = r"(?!\S)") -> re.Pattern[str]:
+        if (cue, end) not in self._patterns:
+            self._patterns[cue, end] = re.compile(rf"(?<!\S){self.either(cue)}{end}")
+        return self._patterns[cue, end]
+
+    def either(self, cue: str) -> str:
+        """A cue as a regular expression."""
+        phrases = [phrase for table in self._tables for phrase in table.get(cue, ())]
+        # `~` is the rest of a word, and `...` up to four words.
+        expression = "|".join(phrases).replace(" ...", r"(?: [^\s.?!;]+){0,4}").replace("~", r"\S*")
+        return f"(?:{expression or '(?!)'})"
+
+    def _words(self, cue: str) -> frozenset[str]:
+        return frozenset(word for table in self._tables for words in table.get(cue, ()) for word in words.split("|"))
+
+    def _numbered(self, cue: str) -> dict[str, int]:
+        return {
+            word: number
+            for table in self._tables
+            for number, words in enumerate(table.get(cue, ()), 1)
+            for word in words.split("|")
+        }
+
+
+def vocabulary_for(language: str, text: str) -> Vocabulary:
+    """The cues of the question's language, of English, and of any other language that the reply is in."""
+    asked = re.split("[-_]", language.strip().lower())[0]
+    used = (code for code in _tables() if code in ("en", asked) or _vocabulary((code,)).has("telltale", text))
+    return _vocabulary(tuple(used))
+
+
+@cache
+def _vocabulary(languages: tuple[str, ...]) -> Vocabulary:
+    return Vocabulary(languages)
+
+
+@cache
+def _tables() -> dict[str, dict[str, Any]]:
+    import tomllib
+
+    return {
+        file.name.removesuffix(".toml"): tomllib.loads(folded(file.read_text("utf-8")))
+        for file in sorted((files(__package__) / "cues").iterdir(), key=lambda file: file.name)
+    }
