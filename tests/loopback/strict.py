@@ -1,0 +1,86 @@
+"""The requests that each real host refuses. Nothing here comes from the catalogue under test."""
+
+import re
+
+from tests.loopback import sdk_types
+from tests.loopback.dialects import CUSTOM, error_body
+from tests.loopback.script import Call, Raw
+
+_OPEN_SAMPLERS = {"top_k", "min_p", "repetition_penalty"}
+# Fields that a host has beyond OpenAI's.
+_EXTENSIONS = {
+    "deepseek": {"thinking"},
+    "gemini": {"extra_body"},
+    "groq": {"reasoning_format", "include_reasoning"},
+    "together": {*_OPEN_SAMPLERS, "reasoning", "chat_template_kwargs"},
+    "openrouter": {*_OPEN_SAMPLERS, "provider", "reasoning", "models", "plugins"},
+    "deepinfra": _OPEN_SAMPLERS,
+    "vllm": {*_OPEN_SAMPLERS, "chat_template_kwargs", "structured_outputs"},
+    "local": {*_OPEN_SAMPLERS, "chat_template_kwargs", "cache_prompt", "grammar"},
+}
+_EXTENSIONS[CUSTOM] = set().union(*_EXTENSIONS.values())
+_SAMPLING = ("temperature", "top_p", "top_k")
+_OLD_VERSION, _VERSION = "2023-06-01", "2026-10-21"
+
+
+def refusal(dialect: str, call: Call) -> Raw | None:
+    if dialect == "anthropic":
+        found = _anthropic(call)
+    elif dialect == "mistral":
+        found = sdk_types.mistral_problem(call.body)
+    else:
+        known = {name: value for name, value in call.body.items() if name not in _EXTENSIONS.get(dialect, ())}
+        found = sdk_types.openai_problem(known) or _openai_shaped(dialect, call)
+    if found is None:
+        return None
+    param, message = found
+    if dialect == "mistral":
+        kind = "extra_forbidden" if message == sdk_types.UNKNOWN else "value_error"
+        return Raw(422, error_body(dialect, 422, message, param, kind))
+    return Raw(400, error_body(dialect, 400, f"{param}: {message}", param))
+
+
+def _anthropic(call: Call) -> tuple[str, str] | None:
+    body, version = call.body, call.headers.get("anthropic-version")
+    if version not in (_OLD_VERSION, _VERSION):
+        return "anthropic-version", "header is required"
+    if version == _OLD_VERSION:
+        sampling = [name for name in _SAMPLING if name in body]
+        if sampling and not re.search(r"claude-3|-4-[0-6]", call.model):
+            return sampling[0], "is deprecated for this model"
+        if {"temperature", "top_p"} <= set(sampling):
+            return "top_p", "`temperature` and `top_p` cannot both be specified for this model"
+        body = {name: value for name, value in body.items() if name not in sampling}
+    if found := sdk_types.anthropic_problem(body):
+        return found
+    if not body["messages"] or body["messages"][0]["role"] == "system":
+        return "messages", "the first message must be the user's; use the top-level `system` parameter"
+    schema = str(body.get("output_config", {}).get("format"))
+    if keyword := re.search(r"'(minimum|maximum|maxItems|uniqueItems)':|'minItems': [2-9]", schema):
+        return "output_config.format.schema", f"{keyword[0]} is not supported"
+    return None
+
+
+def _openai_shaped(dialect: str, call: Call) -> tuple[str, str] | None:
+    body, refused = call.body, []
+    form = body.get("response_format", {}).get("type")
+    if dialect in ("openai", "azure") and re.match(r"o\d|gpt-[5-9]", call.model):
+        refused = ["max_tokens", "n"]
+        usual_effort = "none" if re.match(r"gpt-5\.[1-4]", call.model) else "medium"
+        if body.get("reasoning_effort", usual_effort) != "none":
+            refused += ["temperature", "top_p", "logprobs", "top_logprobs"]
+    elif dialect == "gemini":
+        refused = ["seed", "frequency_penalty"]
+    elif dialect == "groq":
+        refused = ["logprobs", "top_logprobs", "logit_bias", *(["n"] if body.get("n", 1) != 1 else [])]
+    if form == "json_schema" and (dialect == "deepseek" or (dialect == "groq" and "gpt-oss" not in call.model)):
+        refused.append("response_format")
+    if name := next((name for name in refused if name in body), None):
+        return name, "Unsupported parameter with this model"
+    if (
+        form == "json_object"
+        and dialect in ("openai", "azure", "deepseek", "groq")
+        and "json" not in call.prompt.lower()
+    ):
+        return "messages", "must contain the word 'json' to use 'response_format' of type 'json_object'"
+    return None
