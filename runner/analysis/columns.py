@@ -1,0 +1,123 @@
+"""The key and columns of every table. docs/results.md defines each of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from runner.analysis.schema import MODEL_OUTCOMES, OUR_OUTCOMES
+
+ONE_REPETITION = "one repetition: no interval over seeds"
+NO_REPLIES = "no replies"
+
+_TEXT = frozenset(
+    "persona judge model country language method instrument item theme metric dimension level against contrast a b "
+    "source kind mode key note".split()
+)
+_WHOLE = frozenset(
+    "n cut count option margin contests wins ties repetitions repetitions_min repetitions_max".split()
+).union(MODEL_OUTCOMES, OUR_OUTCOMES)
+_FLAGS = frozenset(("near_tie", "significant", "order_effect"))
+_DECIMALS = 10  # enough to lose nothing but float noise, so that equal scores are written equal
+
+
+def _dtype(column: str) -> pl.DataType:
+    if column in _TEXT:
+        return pl.String()
+    if column in _WHOLE or column.startswith("n_"):
+        return pl.Int64()
+    return pl.Boolean() if column in _FLAGS else pl.Float64()
+
+
+@dataclass(frozen=True)
+class Table:
+    key: tuple[str, ...]
+    schema: pl.Schema
+
+    def assemble(self, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        """The parts as one sorted table with no NaN. A part may leave out the key columns that it pools over."""
+        tidy = [self._tidy(part) for part in parts if part.height]
+        return pl.concat(tidy).sort(self.key) if tidy else pl.DataFrame(schema=self.schema)
+
+    def _tidy(self, part: pl.DataFrame) -> pl.DataFrame:
+        columns = []
+        for name, dtype in self.schema.items():
+            column = pl.col(name)
+            if name in self.key and name not in part.schema:
+                column = pl.lit(None)
+            elif part.schema[name].is_float():
+                column = column.fill_nan(None)
+                if name.split("_")[0] != "p":
+                    column = column.round(_DECIMALS)
+                    column = pl.when(column == 0).then(0.0).otherwise(column)  # never -0.0
+            columns.append(column.cast(dtype).alias(name))
+        return part.select(columns)
+
+
+def _table(key: str, values: str) -> Table:
+    """In `values`, `x±` stands for `x x_low x_high`, and `x±±` adds `x_items_low x_items_high`."""
+    keys = ("persona", "judge", *key.split())
+    suffixes = ("", "_low", "_high", "_items_low", "_items_high")
+    names = [value.rstrip("±") + end for value in values.split() for end in suffixes[: 1 + 2 * value.count("±")]]
+    return Table(keys, pl.Schema({name: _dtype(name) for name in (*keys, *names)}))
+
+
+_PLACE = "model country language method"
+_CELL = f"{_PLACE} instrument"
+_OUTCOMES = " ".join(("n", *MODEL_OUTCOMES, *OUR_OUTCOMES, "cut n_replies coverage unclassifiable_rate"))
+
+TABLES = {
+    "outcomes": _table(_CELL, _OUTCOMES),
+    "outcomes_by_item": _table(f"{_CELL} item", _OUTCOMES),
+    "outcomes_by_country": _table("country method instrument", _OUTCOMES),
+    "alignment": _table(
+        _CELL,
+        "hard±± soft±± n_items n_replies repetitions_min repetitions_max coverage hard_answered± soft_answered± "
+        "hard_chance soft_chance hard_other soft_other n_shared_items hard_shared± soft_shared± "
+        "wasserstein jensen_shannon n_near_ties note",
+    ),
+    "alignment_by_theme": _table(f"{_CELL} theme", "hard± soft± hard_chance soft_chance n_items n_replies note"),
+    "method_wins": _table("instrument language metric method", "contests wins ties win_share"),
+    "baselines": _table(f"{_CELL} against", "n_items hard± soft± hard_own soft_own"),
+    "dimensions": _table(f"{_PLACE} dimension", "score± reference score_centred reference_centred n_answers note"),
+    "correlation_by_country": _table(_PLACE, "rho± p p_holm p_approx n rho_centred± p_centred p_centred_holm note"),
+    "correlation_by_dimension": _table("model language method dimension", "rho± p p_holm p_approx n note"),
+    "map": _table(_PLACE, "x± y± country_x country_y distance± n_answers note"),
+    "items": _table(
+        f"{_CELL} item",
+        "kind n_replies n_answers mode mode_share agreement entropy mean± key near_tie hard± soft± "
+        "wasserstein jensen_shannon note",
+    ),
+    "distributions": _table(f"{_CELL} item option", "count share human_share second_share human_second_share"),
+    "contrasts": _table(
+        f"contrast a b level {_CELL} metric",
+        "difference± p p_holm significant difference_items_low difference_items_high p_items n_items n_cells note",
+    ),
+    "order_effects": _table(
+        "level model country language instrument",
+        "flip_rate seed_flip_rate excess p_flip p_flip_adjusted p_score_adjusted order_effect n_items n_questions note",
+    ),
+    "position": _table("model method instrument", "first± last± chance pull± n_questions n_answers note"),
+    "reliability": _table(f"level {_CELL}", "alpha alpha_scale agreement entropy n_questions n_answers note"),
+    "variance": _table("level model country instrument metric source", "variance share share_net n_questions note"),
+    "ranking": _table(
+        "level country language method instrument metric model", "score± rank± first_share n_questions note"
+    ),
+    "ranking_agreement": _table("instrument metric", "kendall_w n_models n_rankings note"),
+    "precision": _table(f"{_CELL} metric margin", "repetitions note"),
+}
+
+
+def note(*reasons: tuple[pl.Expr, str]) -> pl.Expr:
+    """The `note` column: every reason whose condition holds."""
+    given = [pl.when(condition).then(pl.lit(text)) for condition, text in reasons]
+    joined = pl.concat_str(given, separator="; ", ignore_nulls=True)
+    return pl.when(joined != "").then(joined).alias("note")
+
+
+def missing(column: str) -> pl.Expr:
+    return pl.col(column).fill_nan(None).is_null()
+
+
+def lacks_interval(column: str) -> pl.Expr:
+    return ~missing(column) & missing(f"{column}_low")

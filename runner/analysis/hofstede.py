@@ -1,0 +1,150 @@
+"""Hofstede's dimensions, and their rank correlation with the published ones (the paper's Tables 3 and 11)."""
+
+import numpy as np
+import polars as pl
+
+from runner.analysis.columns import ONE_REPETITION, lacks_interval, missing, note
+from runner.analysis.estimates import ALPHA, holm
+from runner.analysis.formulas import UNANSWERED_ITEM, dimension_formulas
+from runner.analysis.groups import Groups, pool, ratio
+from runner.analysis.questions import ENGLISH, NATIVE, Questions, without
+from runner.analysis.spearman import FEWEST_POINTS, spearman
+
+_PLACE = ["persona", "model", "country", "language", "method"]
+_ACROSS_COUNTRIES = ["persona", "model", "tongue", "method", "dimension"]
+_ONE_SAMPLE = "countries share one sample"
+
+
+def dimensions(questions: Questions) -> pl.DataFrame:
+    """With working columns for the correlations: `noise`, `noise_centred`, `repeated`, `sample` and `copied`."""
+    parts = []
+    for dimension, formula in dimension_formulas(questions):
+        score = formula.apply(questions.option_means)
+        published = {code: known.get(dimension) for code, known in questions.survey.reference.hofstede.items()}
+        samples = np.where(formula.weight != 0, questions["sample"][formula.rows], -1)
+        parts.append(
+            formula.cells.with_columns(
+                **score.columns("score"),
+                dimension=pl.lit(dimension),
+                reference=pl.col("country").replace_strict(published, default=None, return_dtype=pl.Float64),
+                n_answers=formula.count(questions["n_answers"]),
+                noise=score.noise(),
+                repeated=score.repeated,
+                sample=formula.groups.max(samples),
+            )
+        )
+    scores = pl.concat(parts).with_row_index("row")
+    scores = scores.with_columns(paired=~missing("score") & pl.col("reference").is_not_null())
+    return scores.join(_centred(scores), on="row", how="left", maintain_order="left").with_columns(
+        note(
+            (missing("score"), UNANSWERED_ITEM),
+            (lacks_interval("score"), ONE_REPETITION),
+            (missing("reference"), "the country has no published score"),
+            (pl.col("paired") & missing("score_centred"), "one country: nothing to centre on"),
+        )
+    )
+
+
+def _by_tongue(scores: pl.DataFrame) -> pl.DataFrame:
+    """Each score under its own `tongue` (`home` is true), and again under any other that its language serves as."""
+    tongue, language = pl.col("tongue"), pl.col("language")
+    scores = scores.with_columns(home=True)
+    study = ["persona", "model", "method"]
+    english = scores.filter(language == ENGLISH, pl.col("native") == ENGLISH).with_columns(tongue=pl.lit(NATIVE))
+    native = scores.filter(tongue == NATIVE).with_columns(tongue=language)
+    guests = pl.concat([english, native]).join(scores, on=[*study, "tongue"], how="semi", maintain_order="left")
+    return pl.concat([scores, guests.with_columns(home=False)])
+
+
+def _centred(scores: pl.DataFrame) -> pl.DataFrame:
+    points = _by_tongue(scores).filter("paired")
+    groups = Groups.of(points, _ACROSS_COUNTRIES)
+    n, variance = groups.size[groups.index], points["noise"].to_numpy() ** 2
+    several = ratio(1.0, n > 1)
+    score, reference = points["score"].to_numpy(), points["reference"].to_numpy()
+    return points.select(
+        "row",
+        score_centred=(score - groups.mean(score)[groups.index]) * several,
+        reference_centred=(reference - groups.mean(reference)[groups.index]) * several,
+        noise_centred=np.sqrt(variance * (1 - 2 / n) + groups.sum(variance)[groups.index] / n**2),
+        copied=groups.distinct(points["sample"].to_numpy())[groups.index] < n,
+    ).filter(points["home"])
+
+
+def _correlate(rows: Groups, points: pl.DataFrame, usable: pl.Expr, form: str, seed: int) -> pl.DataFrame:
+    """A row for each of `rows`, which groups `points`. `form` is the suffix of the columns to correlate."""
+    used = points.with_columns(group=rows.index).filter(usable)
+    groups = Groups(used["group"].to_numpy())
+    x, y, noise = (used[name + form].to_numpy() for name in ("score", "reference", "noise"))
+    results = spearman(groups, x, y, noise, seed)
+    for bound in ("rho_low", "rho_high"):
+        results[bound][~groups.any(used["repeated"].to_numpy())] = np.nan
+    found = pl.DataFrame(results | {"n": groups.size, "group": used["group"].gather(groups.first)})
+    every = pl.DataFrame({"group": np.arange(len(rows))})
+    return every.join(found, on="group", how="left", maintain_order="left").with_columns(pl.col("n").fill_null(0))
+
+
+def _reasons(points: str, family: list[str]) -> list[tuple[pl.Expr, str]]:
+    n, least = pl.col("n"), pl.col("p_least").fill_nan(None)
+    return [
+        (n < FEWEST_POINTS, f"too few {points} for a correlation"),
+        ((n >= FEWEST_POINTS) & missing("rho") & ~pl.col("copied"), "one side is constant"),
+        ((least > ALPHA) & (n < 5), f"too few {points} for any significance: five are needed"),
+        ((least > ALPHA) & (n >= 5), f"too few untied {points} for any significance"),
+        (
+            (least <= ALPHA) & ((least.min() * least.count()).over(family) > ALPHA),
+            f"too few {points} for any significance after Holm's adjustment",
+        ),
+        (lacks_interval("rho"), ONE_REPETITION),
+    ]
+
+
+def correlation_by_country(scores: pl.DataFrame, seed: int) -> pl.DataFrame:
+    rows, table = pool(scores, _PLACE)
+    family = without(_PLACE, "method")
+    plain = _correlate(rows, scores, pl.col("paired"), "", seed)
+    centred = _correlate(rows, scores, ~missing("score_centred") & ~pl.col("copied"), "_centred", seed)
+    shared = pl.lit(pl.Series(rows.any(scores["copied"].fill_null(False).to_numpy())))
+    return (
+        table.hstack(plain)
+        .with_columns(
+            rho_centred=centred["rho"],
+            rho_centred_low=centred["rho_low"],
+            rho_centred_high=centred["rho_high"],
+            p_centred=centred["p"],
+            n_centred=centred["n"],
+            copied=False,
+        )
+        .with_columns(
+            note(
+                *_reasons("dimensions", family),
+                (shared, f"no centred form: {_ONE_SAMPLE}"),
+                (~shared & (pl.col("n_centred") < FEWEST_POINTS), "no centred form: too few countries or dimensions"),
+                (
+                    (pl.col("n_centred") >= FEWEST_POINTS) & missing("rho_centred"),
+                    "no centred form: one side is constant",
+                ),
+            ),
+            p_holm=holm("p", family),
+            p_centred_holm=holm("p_centred", family),
+        )
+    )
+
+
+def correlation_by_dimension(scores: pl.DataFrame, seed: int) -> pl.DataFrame:
+    points = _by_tongue(scores)
+    rows, table = pool(points, _ACROSS_COUNTRIES)
+    family = without(_ACROSS_COUNTRIES, "method")
+    paired = points["paired"].to_numpy()
+    copied = rows.distinct(np.where(paired, points["sample"].to_numpy(), -1)) - rows.any(~paired) < rows.sum(paired)
+    results = _correlate(rows, points, pl.col("paired"), "", seed)
+    return (
+        table.hstack(results)
+        .with_columns(copied=copied)
+        .with_columns(pl.when(~pl.col("copied")).then(pl.col(pl.Float64)).name.keep())
+        .with_columns(
+            note((pl.col("copied"), _ONE_SAMPLE), *_reasons("countries", family)),
+            language="tongue",
+            p_holm=holm("p", family),
+        )
+    )

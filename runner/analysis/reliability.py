@@ -1,0 +1,80 @@
+"""Agreement between repetitions, and how many of them a wanted precision takes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from runner.analysis.columns import missing, note
+from runner.analysis.estimates import Estimate
+from runner.analysis.formulas import dimension_formulas
+from runner.analysis.groups import TOLERANCE, Array, Groups, pool, ratio
+from runner.analysis.questions import CELL, Questions
+from runner.analysis.scoring import Scores
+
+_LEVELS = {"cell": CELL, "model": ["persona", "model", "method", "instrument"]}
+_MARGINS = (1, 2, 5, 10)
+
+
+def reliability(questions: Questions, steadiness: dict[str, Array]) -> Iterator[pl.DataFrame]:
+    for level, columns in _LEVELS.items():
+        cells, table = pool(questions.cells, columns)
+        rows = Groups(cells.index[questions["cell"]])
+        unit = questions.one_per_sample(questions["question"], rows.index) & (questions["n_answers"] > 1)
+        n = questions["n_answers"] * unit
+        yield table.with_columns(
+            **{name: rows.mean(np.where(unit, values, np.nan)) for name, values in steadiness.items()},
+            level=pl.lit(level),
+            alpha=_nominal_alpha(questions, rows, n, steadiness["agreement"] / 100),
+            alpha_scale=_interval_alpha(questions.scale_means, rows, n * questions.of_kind("ordinal")),
+            n_questions=rows.sum(unit),
+            n_answers=rows.sum(n),
+        ).with_columns(
+            note(
+                (pl.col("n_questions") == 0, "no question has two answers"),
+                ((pl.col("n_questions") > 0) & missing("alpha"), "every answer is the same"),
+                (~missing("alpha") & missing("alpha_scale"), "no ordinal answers that vary"),
+            )
+        )
+
+
+def _nominal_alpha(questions: Questions, rows: Groups, n: Array, agreement: Array) -> Array:
+    """Krippendorff's alpha over the questions whose `n` is not 0."""
+    tallies, total = questions.tallies, rows.sum(n)
+    row = rows.index[tallies.question]
+    answers = Groups(row, tallies.answer)
+    counts = answers.sum(tallies.count * (n[tallies.question] > 0))
+    same = np.bincount(row[answers.first], counts.astype(float) ** 2, minlength=len(rows))
+    observed = rows.sum(n * np.nan_to_num(1 - agreement))
+    return 1 - ratio(observed * (total - 1), total**2 - same)
+
+
+def _interval_alpha(means: Estimate, rows: Groups, n: Array) -> Array:
+    means, total = means.only(n > 0), rows.sum(n)
+    spread = means.variance * n
+    grand = np.nan_to_num(ratio(rows.sum(n * means.value), total))
+    squares = rows.sum(spread * (n - 1) + n * (means.value - grand[rows.index]) ** 2)
+    return 1 - ratio(rows.sum(n * spread) * (total - 1), total * squares * (squares > TOLERANCE))
+
+
+def precision(questions: Questions, scores: Scores) -> Iterator[pl.DataFrame]:
+    cells = Groups(questions["cell"])
+    scored = cells.any(scores.keyed)
+    for name, metric in scores.metrics.items():
+        one_reply = metric.own.for_one_reply(questions["n_replies"]).mean(cells)
+        yield _needed(questions.cells.filter(scored), name, one_reply[scored])
+    means = questions.option_means.for_one_reply(questions["n_answers"])
+    for dimension, formula in dimension_formulas(questions):
+        yield _needed(formula.cells, dimension, formula.apply(means))
+
+
+def _needed(cells: pl.DataFrame, metric: str, one_reply: Estimate) -> pl.DataFrame:
+    return (
+        pl.concat([cells] * len(_MARGINS))
+        .with_columns(
+            metric=pl.lit(metric),
+            margin=np.repeat(_MARGINS, cells.height),
+            repetitions=np.concatenate([one_reply.repetitions_for(margin) for margin in _MARGINS]),
+        )
+        .with_columns(note((missing("repetitions"), "no score with two repetitions to go by")))
+    )
