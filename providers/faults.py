@@ -11,7 +11,6 @@ from providers.types import Action, Fault, Reply, Usage
 from providers.waits import wait_hint
 
 HIDDEN_KEY = "[key]"
-UNMISTAKABLE_KEY_LENGTH = 12  # a shorter key, such as "EMPTY", may be an ordinary word
 _MESSAGE_LENGTH = 600
 _SEARCHED_LENGTH = 4000
 _LONGEST_WAIT = 900  # seconds; a host that asks for more is closed for now, not busy
@@ -27,6 +26,7 @@ _NO_CREDIT_CODES = {
     "organization_on_hold",
     "budget_exceeded",
 }
+_RATE_CODES = {"rate_limit_exceeded", "ramp_limit_exceeded", "slow_down"}
 _JOB_CODES = {"context_length_exceeded", "exceed_context_size_error", "string_above_max_length", "json_validate_failed"}
 _MODEL_CODES = {
     "model_not_found",
@@ -89,11 +89,16 @@ class _Error(NamedTuple):
     details: list[dict[str, Any]]
 
 
+def is_unmistakable(key: str) -> bool:
+    """Whether a key cannot be ordinary text, as a local server's "EMPTY" or "none" can."""
+    return len(key) >= (12 if key.isalpha() else 8)
+
+
 def redact(text: str, key: str | None) -> str:
     """A host's words made fit to show and to log: one short line, without the key."""
     if key:
         forms = "|".join(re.escape(form) for form in (key, quote(key, safe=""), key.replace("/", "\\/")))
-        text = re.sub(forms if len(key) >= UNMISTAKABLE_KEY_LENGTH else rf"(?<!\w)({forms})(?!\w)", HIDDEN_KEY, text)
+        text = re.sub(forms if is_unmistakable(key) else rf"(?<!\w)({forms})(?!\w)", HIDDEN_KEY, text)
     shown = "".join(char if char.isprintable() else " " for char in text[:_SEARCHED_LENGTH])
     line = " ".join(shown.split())
     return line if len(line) <= _MESSAGE_LENGTH else line[: _MESSAGE_LENGTH - 1] + "…"
@@ -147,8 +152,9 @@ def _action(status: int, headers: Mapping[str, str], error: _Error) -> Action:
 def _out_of_credit(status: int, error: _Error) -> bool:
     if status == 402 or error.codes & _NO_CREDIT_CODES or any("spend_limit" in code for code in error.codes):
         return True
-    # Where a quota is named, it decides: the words of a per-minute limit can speak of billing too.
-    return status in (400, 403, 429) and not _quotas(error) and _NO_CREDIT.search(error.words) is not None
+    if _quotas(error) or error.codes & _RATE_CODES:
+        return False  # the words of a per-minute limit can speak of billing too
+    return status in (400, 403, 429) and _NO_CREDIT.search(error.words) is not None
 
 
 def _limit_action(error: _Error) -> Action:
@@ -161,7 +167,8 @@ def _limit_action(error: _Error) -> Action:
     sizes = _REQUESTED.search(error.words)
     if "request too large" in error.words or (sizes and int(sizes[2]) > int(sizes[1])):
         return "fail_job"
-    return "stop_provider" if _DAILY.search(error.words) else "slow_down"
+    daily = _DAILY.search(error.words) and not re.search(r"per[- ](min|sec)", error.words)
+    return "stop_provider" if daily else "slow_down"
 
 
 def _fails_every_job(error: _Error) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from providers.bounds import LIMIT_FIELDS, token_limit
 from providers.catalogue import Host, Quirks, entry_of
 from providers.decoding import parse_leniently, salvage
-from providers.faults import HIDDEN_KEY, UNMISTAKABLE_KEY_LENGTH, classify, redact
+from providers.faults import HIDDEN_KEY, classify, is_unmistakable, redact
 from providers.quirks import ModelProfile, dig
 from providers.types import Body, Fault, Limits, Reply, Usage
 
@@ -52,7 +52,7 @@ class BaseWire(ABC, Generic[Response]):
         self._quirks = self._profile.quirks
         self._model = model
         self._key = key
-        self._secret = key if key and len(key) >= UNMISTAKABLE_KEY_LENGTH else None
+        self._secret = key if key and is_unmistakable(key) else None
         self._usual_layout = not (self._quirks.usage_field or self._quirks.reasoning_field)
         self._shape = msgspec.inspect.type_info(self.decoder.type)
         self._seed_name = self._quirks.seed_field or "seed"

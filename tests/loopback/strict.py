@@ -56,7 +56,7 @@ def _anthropic(call: Call) -> tuple[str, str] | None:
     if not body["messages"] or body["messages"][0]["role"] == "system":
         return "messages", "the first message must be the user's; use the top-level `system` parameter"
     schema = str(body.get("output_config", {}).get("format"))
-    if keyword := re.search(r"'(minimum|maximum|maxItems|uniqueItems)':|'minItems': [2-9]", schema):
+    if keyword := re.search(r"'(minimum|maximum|maxItems|uniqueItems)': \w|'minItems': [2-9]", schema):
         return "output_config.format.schema", f"{keyword[0]} is not supported"
     return None
 
