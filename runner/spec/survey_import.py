@@ -148,7 +148,7 @@ def _item_shares(respondents: pl.DataFrame, item: Item) -> pl.DataFrame:
         by_country.unpivot(index="country")
         .select("country", pl.lit("wvs").alias("instrument"), pl.lit(item.id).alias("item"), "value")
         .unnest("value")
-        .filter(pl.col("n").min().over("country") > 0)
+        .filter(pl.min("n").over("country") > 0, pl.max("share").over("country") > 0)
         .with_columns(pl.col("share").round(6))
     )
 

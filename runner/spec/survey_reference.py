@@ -1,5 +1,6 @@
 """A user's own human figures: a table of answer shares, or of Hofstede scores."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -93,7 +94,7 @@ def _rank(row: Row, item: Item) -> int:
 def _option(row: Row, item: Item) -> int:
     """An option by its number, or by its label in any language."""
     written = filled(row, "option")
-    if not any(map(str.isalpha, written)) and written.strip("+-.,0").replace(".", "").replace(",", "").isdigit():
+    if re.fullmatch(r"-?\d+([.,]\d+)?", written):
         option = row.integer("option")
     else:
         labels = [(label, number) for text in item.text.values() for number, label in enumerate(text.options, 1)]
