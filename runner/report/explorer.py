@@ -1,0 +1,172 @@
+"""The explorer's data: prompts, replies and verdicts as JSON that fits a given size. `explorer.js` reads it."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from runner.report.sample import draw
+from runner.report.study import NATIVE, Record, Study, language_name
+from runner.report.words import count, plain
+from runner.survey.frames import frames_for
+from runner.survey.model import OPEN_METHODS, Item, Persona
+from runner.survey.prompts import open_question, with_country
+
+SAMPLE_SIZE = 6_000
+CLIPS = (20_000, 4_000, 1_000, 300, 100)  # characters of a reply; the first that lets every cell have rows is used
+PROMPT_CLIP = 20_000
+FILTERS = ("model", "country", "language", "method", "instrument", "item", "theme", "outcome", "persona")
+_PARAGRAPH_END = re.compile(r"(?<=\n\n)")
+
+
+@dataclass(frozen=True)
+class Explorer:
+    data: str  # safe inside a script element
+    note: str
+
+
+def link(**filters: str) -> str:
+    return "#explorer?" + urlencode(filters, errors="replace")
+
+
+def build_explorer(study: Study, budget: int) -> Explorer:
+    """`budget` is in bytes."""
+    results = study.results
+    sample, required = draw(results.answers, results.seed, SAMPLE_SIZE)
+    records = (results.transcripts(sample) if results.transcripts else sample).to_dicts()
+    for clip in CLIPS:
+        packer = _Packer(study, clip)
+        packer.fill(records, budget)
+        if len(packer.rows) >= required:
+            break
+    held, total = len(packer.rows), results.answers.height
+    note = f"The explorer holds all {count(total, 'question')} of the study."
+    if held < total:
+        reach = "every cell of the tables has some" if held >= required else "some cells have none, for lack of room"
+        note = (
+            f"The explorer holds a sample of {held:,} of the study’s {total:,} questions, drawn with seed "
+            f"{results.seed} and stratified so that {reach}. Rare outcomes are over-represented, so do not count "
+            "from it. All replies are in answers.parquet."
+        )
+    if packer.clipped:
+        note += f" Replies longer than {clip:,} characters are clipped, and marked so."
+    if results.transcripts is None:
+        note += " The answers were collected elsewhere, so their prompts are not known."
+    return Explorer(packer.to_json(), note)
+
+
+def _encode(value: object) -> bytes:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c").encode(errors="backslashreplace")
+
+
+class _Packer:
+    """Stores each distinct paragraph once: prompts share most of theirs."""
+
+    def __init__(self, study: Study, clip: int) -> None:
+        self.study = study
+        self.clip = clip
+        self.clipped = False
+        self.size = 0
+        self.pieces: dict[str, int] = {}
+        self.rows: list[Record] = []
+        self.options = _options(study)
+        self.option_ids = {(option["field"], option["value"]): i for i, option in enumerate(self.options)}
+
+    def fill(self, records: list[Record], budget: int) -> None:
+        for record in records:
+            kept = len(self.pieces)
+            row = self._row(record)
+            self.size += len(_encode(row)) + 1
+            if self.size > budget:
+                self.pieces = dict(list(self.pieces.items())[:kept])
+                return
+            self.rows.append(row)
+
+    def to_json(self) -> str:
+        choices = Counter(option["field"] for option in self.options)
+        fields = [field for field in FILTERS if field not in ("theme", "persona") or choices[field] > 1]
+        data = {
+            "filters": [(field, field.capitalize()) for field in fields],
+            "options": self.options,
+            "pieces": list(self.pieces),
+            "rows": sorted(self.rows, key=lambda row: (row["tags"][: FILTERS.index("item") + 1], row["repetition"])),
+        }
+        return _encode(data).decode()
+
+    def _row(self, record: Record) -> Record:
+        study, reply = self.study, record["text"] or ""
+        item = study.items[record["instrument"], record["item"]]
+        wording = item.text.get(record["language"]) or next(iter(item.text.values()))
+        people = study.survey.reference.items.get(record["country"], {}).get(record["instrument"], {}).get(item.id)
+        tags = [(field, item.theme if field == "theme" else record[field]) for field in FILTERS]
+        if record["language"] == study.native(record["country"]):
+            tags.append(("language", NATIVE))
+        row = {
+            "tags": [self.option_ids[tag] for tag in tags if tag in self.option_ids],
+            "cut": record["cut"],
+            "question": self._text(_question(study, item, record), PROMPT_CLIP),
+            "reply": self._text(reply, self.clip),
+            "answer": self._text(_labels(record["answer"] or (), wording.options), PROMPT_CLIP),
+            "key": self._text(_labels(people.key if people else (), wording.options), PROMPT_CLIP),
+            "verdict": self._text(record.get("verdict"), self.clip),
+            "reasoning": self._text(record.get("reasoning"), self.clip),
+            "prompt": self._messages(record.get("messages"), ""),
+            "judge": self._messages(record.get("judge_messages"), reply),
+        }
+        return {name: value for name, value in row.items() if value} | {"repetition": record["repetition"]}
+
+    def _messages(self, text: str | None, reply: str) -> list[tuple[str, list[int]]]:
+        return [(m["role"], self._content(str(m["content"]), reply)) for m in json.loads(text or "[]")]
+
+    def _content(self, content: str, reply: str) -> list[int]:
+        """The reply inside a judge's prompt shares the reply's own pieces, and its clipping."""
+        before, found, after = content.rpartition(reply) if reply else ("", "", content)
+        return [*self._text(before, PROMPT_CLIP), *self._text(found, self.clip), *self._text(after, PROMPT_CLIP)]
+
+    def _text(self, text: str | None, clip: int) -> list[int]:
+        if not text:
+            return []
+        if len(text) > clip:
+            self.clipped = True
+            text = f"{text[:clip]}\n\n[Clipped here: {count(len(text) - clip, 'more character')}.]"
+        return [self._piece(piece) for piece in _PARAGRAPH_END.split(text) if piece]
+
+    def _piece(self, piece: str) -> int:
+        if piece not in self.pieces:
+            self.pieces[piece] = len(self.pieces)
+            self.size += len(_encode(piece)) + 1
+        return self.pieces[piece]
+
+
+def _question(study: Study, item: Item, record: Record) -> str:
+    """As it was asked, without the persona and options. Unknown for answers that were collected elsewhere."""
+    if study.results.manifest is None:
+        return ""
+    language, method = record["language"], record["method"]
+    frames = frames_for(study.survey.wording, language)
+    text = open_question(frames, item, language, method) if method in OPEN_METHODS else item.text[language].question
+    return with_country(text, frames, study.survey.countries[record["country"]], language, Persona(record["persona"]))
+
+
+def _labels(numbers: Sequence[int], options: Sequence[str]) -> str:
+    return "; ".join(f"{n} ({options[n - 1]})" if options[n - 1] else str(n) for n in numbers)
+
+
+def _options(study: Study) -> list[dict[str, str]]:
+    labels = {
+        "model": {model: plain(model) for model in study.models},
+        "country": {country: study.country_name(country) for country in study.countries},
+        "language": {code: language_name(code) for code in study.languages},
+        "method": {method: method for method in study.methods},
+        "instrument": {name: study.instrument_name(name) for name in study.instruments},
+        "item": {item: plain(item) for _, item in study.items},
+        "theme": {item.theme: plain(item.theme) for item in study.items.values() if item.theme},
+        "outcome": {outcome: outcome.replace("_", " ") for outcome in sorted(study.outcomes)},
+        "persona": {persona: plain(persona) for persona in study.personas},
+    }
+    if any(study.native(country) in study.languages for country in study.countries):
+        labels["language"][NATIVE] = "Each country’s own"
+    return [{"field": f, "value": value, "label": label} for f in FILTERS for value, label in labels[f].items()]

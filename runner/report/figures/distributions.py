@@ -1,0 +1,99 @@
+"""For each item, the models' answers against the people's."""
+
+from functools import partial
+
+import polars as pl
+
+from runner.report.figures import style
+from runner.report.figures.style import Figure, Spec, View, category, quantity
+from runner.report.study import ENGLISH, Study, joined, language_name
+from runner.report.words import listing
+from runner.survey.model import Item
+
+BAR = 0.88  # of a model's row, at a share of 100%
+MOST_QUESTIONS_WITHOUT_PEOPLE = 5_000  # beyond this, an instrument with no human shares is not worth its drawing time
+
+
+def distributions(study: Study) -> Figure:
+    table = study.table("distributions")
+    views, skipped = [], []
+    for instrument in study.instruments if table.height else ():
+        rows = table.filter(instrument=instrument)
+        if (
+            rows["human_share"].null_count() == rows.height
+            and rows.filter(option=1).height > MOST_QUESTIONS_WITHOUT_PEOPLE
+        ):
+            skipped.append(study.instrument_name(instrument))
+            continue
+        parts = rows.partition_by("persona", "country", "language", as_dict=True)
+        views += [
+            View(
+                joined(study.scope(instrument, persona), study.country_name(country), language_name(language)),
+                (instrument, study.persona_name(persona), country, language),
+                partial(_spec, study, instrument, language, parts[persona, country, language]),
+            )
+            for persona in study.personas
+            for country in study.countries
+            for language in study.languages
+            if (persona, country, language) in parts
+        ]
+    caption = (
+        "The share of a model’s answers that name each option, in colour, over the people’s share in grey where it is "
+        "known. Each row runs from 0 to 100%. A ranking counts by its first choice."
+    )
+    if skipped:
+        caption += f" {listing(skipped)} has no human shares and is too large to draw; see distributions.csv."
+    return Figure("Answers, item by item", caption, views)
+
+
+def _options(item: Item, language: str) -> list[str]:
+    text = item.text.get(ENGLISH) or item.text.get(language) or next(iter(item.text.values()))
+    return [style.ordered(n, _ellipsis(f"{n} {label}".strip()), 99) for n, label in enumerate(text.options, 1)]
+
+
+def _ellipsis(text: str, limit: int = 24) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _spec(study: Study, instrument: str, language: str, table: pl.DataFrame) -> Spec:
+    items = {item.id: item for (name, _), item in study.items.items() if name == instrument}
+    panel = style.labels(list(items))
+    options = {name: _options(item, language) for name, item in items.items()}
+    floor = {model: len(study.models) - 1 - place for place, model in enumerate(study.models)}
+    bars = pl.concat(
+        [
+            table.unique(["model", "item", "option"], maintain_order=True).select(
+                "model", "item", "option", method=None, share=pl.col("human_share").fill_null(0)
+            ),
+            table.filter(pl.col("share") > 0).select("model", "item", "option", "method", "share"),
+        ],
+        how="vertical_relaxed",
+    )
+    rows = [
+        {"panel": panel[item], "option": options[item][option - 1], "method": method}
+        | {"floor": floor[model], "top": floor[model] + BAR * share / 100}
+        for model, item, option, method, share in bars.iter_rows()
+    ]
+    axis = {"title": None, "values": list(range(len(floor))), "labelExpr": "models[datum.value]"}
+    axis |= {"gridColor": "#b9bfc8", "labelBaseline": "bottom", "labelOverlap": False}
+    encoding = {
+        "x": category("option", labelAngle=-40, labelFontSize=10) | {"scale": {"paddingInner": 0.15}},
+        "y": quantity("top", scale={"domain": [0, len(floor)], "nice": False}, axis=axis),
+        "y2": {"field": "floor"},
+    }
+    each = {"xOffset": style.by_method(study), "color": style.by_method(study, style.METHOD_COLOURS)}
+    layers = [
+        {"transform": [{"filter": "!datum.method"}], "mark": {"type": "bar", "color": "#cdd2d9"}},
+        {
+            "transform": [{"filter": "datum.method"}],
+            "mark": {"type": "bar", "width": {"band": 0.7}},
+            "encoding": each,
+        },
+    ]
+    height = max(110, 44 * len(floor))
+    spec = {"width": 235, "height": height, "encoding": encoding, "layer": layers}
+    names = [label[4:] for label in style.labels(study.models[::-1], 20).values()]
+    return style.panels(rows, 4, spec) | {
+        "params": [{"name": "models", "value": names}],
+        "resolve": {"scale": {"x": "independent", "xOffset": "independent"}},
+    }

@@ -1,0 +1,146 @@
+"""A methods paragraph to paste into a paper. It states only what the run's own records show."""
+
+import json
+
+import msgspec
+import polars as pl
+
+from runner.manifest import ModelRecord, StudyManifest
+from runner.report.study import NATIVE, Study, language_name
+from runner.report.words import METHOD_NAMES, count, known, listing, number, plain
+from runner.survey.model import NO_PERSONA, Persona
+from runner.version import __version__
+
+
+def methods_paragraph(study: Study) -> str:
+    manifest = study.results.manifest
+    sentences = [_design(study)]
+    if manifest:
+        sentences += [_personas(study, manifest), _wording(study, manifest), *_sampling(study, manifest)]
+    else:
+        sentences.append(
+            "The answers were collected elsewhere. [Describe the prompts, sampling settings and any judge.]"
+        )
+    sentences += [*_judging(study), *_scoring(study), _completeness(study)]
+    return plain(" ".join(filter(None, sentences)))
+
+
+def _design(study: Study) -> str:
+    sizes = study.results.answers.group_by("instrument").agg(pl.col("item").n_unique())
+    items = dict(sizes.iter_rows())
+    instruments = listing(f"{count(items[name], f'{study.instrument_name(name)} item')}" for name in study.instruments)
+    methods = listing(f"{METHOD_NAMES[method]} ({method})" for method in study.methods)
+    return (
+        "Following Kabir, Abrar and Ananiadou (2025, “Break the Checkbox”, arXiv:2502.08045), and using culture-runner "
+        f"{__version__}, we analysed the answers of {listing(study.models)} to {instruments}, for "
+        f"{listing(map(study.country_name, study.countries))}. Questions were asked in {_languages(study)}, as "
+        f"{methods} questions, {'once' if study.repetitions == 1 else f'up to {study.repetitions} times'} each."
+    )
+
+
+def _languages(study: Study) -> str:
+    natives = listing(dict.fromkeys(map(language_name, study.sides.get(NATIVE, {}).values())))
+    return listing(
+        f"the country’s own language ({natives})" if side == NATIVE else language_name(side) for side in study.sides
+    )
+
+
+def _personas(study: Study, manifest: StudyManifest) -> str:
+    described = [
+        f"{p.sex}, aged {p.age}, {p.marital_status}, {p.education} education, {p.social_class} class"
+        for p in msgspec.convert(manifest.spec.get("personas", [{}]), list[Persona])
+        if p.name != NO_PERSONA
+    ]
+    if not described:
+        return "No persona or country was given to the models."
+    control = " A control had no persona." if NO_PERSONA in study.personas else ""
+    return f"Each question followed a persona from the country ({'; or '.join(described)}).{control}"
+
+
+def _wording(study: Study, manifest: StudyManifest) -> str:
+    used, builtin = manifest.survey.wording, manifest.builtin
+    ours = {(name, item.id): item.text for name, each in builtin.instruments.items() for item in each.items}
+    unchanged = all(
+        used.frames.get(language) == builtin.frames.get(language)
+        and all(item.text.get(language) == ours.get(key, {}).get(language) for key, item in study.items.items())
+        for language in study.languages
+    )
+    if unchanged:
+        return "The prompts and their translations are model-written, and are not the official questionnaires."
+    return (
+        "We supplied wording of our own [say which, and its source]; any other prompts and translations are the "
+        "tool’s, which are model-written and not the official questionnaires."
+    )
+
+
+def _sampling(study: Study, manifest: StudyManifest) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for model in manifest.models:
+        alike.setdefault(_settings(model), []).append(_identity(study, model, "model"))
+    sentences = [f"We called {listing(models)} with {settings}." for settings, models in alike.items()]
+    return [*sentences, f"The study’s seed was {manifest.seed}."]
+
+
+def _identity(study: Study, model: ModelRecord, role: str) -> str:
+    served = {row["served_model"] for row in study.records("model_versions", model=model.name, role=role)}
+    versions = sorted(served - {model.model, "", None})
+    return f"{model.model} ({model.provider}{f', served as {listing(versions)}' if versions else ''})"
+
+
+def _settings(model: ModelRecord) -> str:
+    asked = {name: value for name, value in model.asked.items() if name not in ("model", "response_format")}
+    effective = [f"{name} {json.dumps(value)}" for name, value in asked.items() if name not in model.ineffective]
+    if model.seed_field and "seed" not in model.ineffective:
+        effective.append("a separate seed for each call")
+    lost = f" ({listing(model.ineffective)} could not take effect)" if model.ineffective else ""
+    return (listing(effective) or "the host’s default settings") + lost
+
+
+def _judging(study: Study) -> list[str]:
+    manifest = study.results.manifest
+    if not study.has_open_methods or not manifest or not manifest.judge:
+        return []
+    sentences = [
+        f"Open replies were mapped to options by {_identity(study, manifest.judge, 'judge')}, with "
+        f"{_settings(manifest.judge)}; it saw neither the model’s name nor the human answer."
+    ]
+    checks = (
+        ("judge_fitness", "It was right on {}% (95% interval {}) of {:,} model-written test replies."),
+        ("judge_audit", "It matched {}% (95% interval {}) of {:,} labels entered blind on a sample of the replies."),
+    )
+    for table, wording in checks:
+        for row in study.records(table)[:1]:
+            if known(row["accuracy"]):
+                bounds = f"{number(row['accuracy_low'])} to {number(row['accuracy_high'])}"
+                sentences.append(wording.format(number(row["accuracy"]), bounds, row["n"]))
+    if study.judge_verdict == "unfit":
+        sentences.append("By that check it is unfit.")
+    return sentences if len(sentences) > 1 else [*sentences, "Its accuracy was not checked."]
+
+
+def _scoring(study: Study) -> list[str]:
+    sentences = []
+    if study.table("alignment").height:
+        by_mean = study.results.manifest and study.results.manifest.spec.get("key") == "mean"
+        sentences.append(
+            "Hard and soft alignment were computed against each country’s most common answer"
+            f"{' (the rounded mean, for ordinal items)' if by_mean else ''}; a reply without a usable answer scored 0."
+        )
+    if "hofstede" in study.instruments:
+        sentences.append(
+            "Hofstede’s dimensions were computed from item means with constants of 0, and compared with the reference "
+            "scores by Spearman’s correlation, with permutation p values."
+        )
+    if study.repetitions > 1:
+        sentences.append("Intervals are 95% intervals over seeds, and p values were adjusted for multiple comparisons.")
+    return sentences
+
+
+def _completeness(study: Study) -> str:
+    total = study.results.answers.height
+    if study.replies == total:
+        return f"All {count(total, 'question')} received a reply."
+    return (
+        f"Of {count(total, 'question')}, {total - study.replies:,} were truncated, failed or not completed, and were "
+        "left out of all scores."
+    )

@@ -1,0 +1,100 @@
+"""Fills the page's template. Everything is escaped but the SVG, the explorer's JSON and our own style and script."""
+
+import base64
+import gzip
+import hashlib
+import json
+from dataclasses import dataclass, field
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from runner.log.money import dollars
+from runner.report.explorer import Explorer
+from runner.report.findings import Finding
+from runner.report.grid import Table
+from runner.report.study import Study, language_name
+from runner.report.words import DIMENSION_NAMES, METHOD_NAMES, count, listing, plain
+from runner.version import __version__
+
+
+@dataclass(frozen=True)
+class Drawing:
+    title: str
+    stem: str  # of its files in figures/
+    svg: str  # empty if it is only in its files
+
+
+@dataclass(frozen=True)
+class Drawn:
+    title: str
+    caption: str
+    drawings: list[Drawing]
+
+
+@dataclass
+class Content:
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    tables: dict[str, Table] = field(default_factory=dict)
+    figures: dict[str, Drawn] = field(default_factory=dict)
+    methods: str = ""
+    explorer: Explorer | None = None
+    problems: dict[str, list[str]] = field(default_factory=dict)  # by the name of the part that has them
+
+
+def packed(svg: str) -> str:
+    return base64.b64encode(gzip.compress(svg.encode(), 6, mtime=0)).decode()
+
+
+def _with_code(text: str) -> Markup:
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return escape(text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if i % 2 else part for i, part in enumerate(parts))
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _facts(study: Study) -> list[str]:
+    def few(names: list[str], noun: str, plural: str = "") -> str:
+        return listing(map(plain, names)) if len(names) <= 3 else count(len(names), noun, plural)
+
+    facts = [
+        few(study.models, "model"),
+        few([study.country_name(code) for code in study.countries], "country", "countries"),
+        few([language_name(code) for code in study.languages], "language"),
+        ", ".join(study.methods),
+        count(study.repetitions, "repetition"),
+        count(study.replies, "reply", "replies"),
+    ]
+    return [fact for fact in facts if fact]
+
+
+def render(study: Study, content: Content) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("runner.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"packed": packed, "with_code": _with_code, "dollars": dollars, "plain": plain}
+    style, script = (environment.get_template(name).render() for name in ("page.css", "explorer.js"))
+    manifest = study.results.manifest
+    page = environment.get_template("page.html").render(
+        study=study,
+        content=content,
+        facts=_facts(study),
+        method_names=METHOD_NAMES,
+        dimension_names=DIMENSION_NAMES,
+        spec=json.dumps(manifest.spec, indent=2, ensure_ascii=False, default=str) if manifest else "",
+        version=__version__,
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'",
+    )
+    return page.encode(errors="replace")

@@ -1,0 +1,38 @@
+"""Tables with a row for each record of a CSV table."""
+
+from collections.abc import Callable, Mapping
+
+from runner.report.grid import Block, Cell, Row, cell
+from runner.report.study import Record
+from runner.report.words import interval, number, plain
+
+Column = Callable[[Record], Cell]
+Label = Callable[[Record], str]
+
+
+def block(records: list[Record], stubs: Mapping[str, Label], columns: Mapping[str, Column], title: str = "") -> Block:
+    """A column with nothing in it is left out."""
+    cells = {name: [column(record) for record in records] for name, column in columns.items()}
+    cells = {name: column for name, column in cells.items() if any(one.values for one in column)}
+    rows = [
+        Row(tuple(plain(label(record)) for label in stubs.values()), [column[index] for column in cells.values()])
+        for index, record in enumerate(records)
+    ]
+    return Block(tuple(stubs), list(cells), rows, title=title)
+
+
+def figure(name: str, digits: int = 1, link: Label = lambda _: "") -> Column:
+    """A number, over its interval if the table has one."""
+    return lambda record: cell(
+        number(record[name], digits),
+        interval(record.get(f"{name}_low"), record.get(f"{name}_high"), digits),
+        link(record),
+    )
+
+
+def text(name: str) -> Column:
+    return lambda record: cell(plain(str(record[name] or "")))
+
+
+def field(name: str) -> Label:
+    return lambda record: str(record[name] or "")

@@ -1,0 +1,210 @@
+"""Tables 1, 2, 3 and 11 of "Break the Checkbox", in its layout."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from runner.report.explorer import link
+from runner.report.grid import Block, Cell, Row, Table, Value, cell
+from runner.report.study import ENGLISH, NATIVE, Record, Study, joined, side_heading
+from runner.report.words import ALPHA, DIMENSION_NAMES, interval, known, listing, number, plain
+
+COLUMNS_A_BLOCK = 12
+METRICS = ("hard", "soft")
+
+# The records of one model, country and language, one for each method, become their cells' values.
+Values = Callable[[Record, list[Record]], tuple[Value, ...]]
+
+
+def alignment(study: Study) -> Table:
+    blocks: list[Block] = []
+    for (instrument, persona), records in study.grouped("alignment", "instrument", "persona").items():
+        scored = sum(item.scored for (name, _), item in study.items.items() if name == instrument)
+        blocks += _by_country(study, records, instrument, persona, partial(_scores, scored), chance=True)
+    caption = (
+        "Hard / soft alignment with each country’s most common answers, from 0 to 100. "
+        f"{_intervals(study)} Bold is the highest estimate among a model’s methods, whether or not its lead is "
+        f"significant. Chance is the score of someone who picks uniformly.{_both_halves(study)}"
+    )
+    if any("†" in v.text for block in blocks for row in block.rows for c in row.cells for v in c.values):
+        caption += " † rests on only some of the items, so it cannot be compared directly with the others."
+    return Table("Cultural alignment", caption, blocks)
+
+
+def _scores(scored: int, record: Record, rivals: list[Record]) -> tuple[Value, ...]:
+    if not known(record["soft"]):
+        return ()
+    return tuple(
+        Value(
+            number(record[metric]) + ("†" if metric == "soft" and record["n_items"] < scored else ""),
+            interval(record[f"{metric}_low"], record[f"{metric}_high"], 0).replace(" ", ""),
+            _is_highest(record, rivals, metric),
+        )
+        for metric in METRICS
+    )
+
+
+def correlation_by_country(study: Study) -> Table:
+    caption = (
+        "Spearman’s ρ over the Hofstede dimensions between a model’s scores and the country’s. The six unpublished "
+        f"constants are taken as 0; others would give another ρ. {_correlation_marks(study)}"
+    )
+    blocks = _country_correlations(study, "rho", "p_holm")
+    return Table("Correlation within each country", caption, blocks)
+
+
+def correlation_centred(study: Study) -> Table:
+    caption = (
+        "Spearman’s ρ over the Hofstede dimensions, after each side’s mean over the study’s countries is subtracted, "
+        f"so that the unpublished constants cancel. {_correlation_marks(study)}"
+    )
+    blocks = _country_correlations(study, "rho_centred", "p_centred_holm")
+    return Table("Correlation within each country, centred", caption, blocks)
+
+
+def _country_correlations(study: Study, rho: str, p: str) -> list[Block]:
+    return [
+        block
+        for (persona,), records in study.grouped("correlation_by_country", "persona").items()
+        if any(known(record[rho]) for record in records)
+        for block in _by_country(study, records, "hofstede", persona, partial(_correlation, rho, p), chance=False)
+    ]
+
+
+def _correlation(rho: str, p: str, record: Record, rivals: list[Record]) -> tuple[Value, ...]:
+    if not known(record[rho]):
+        return ()
+    star = "*" if known(record[p]) and record[p] <= ALPHA else ""
+    bounds = interval(record[f"{rho}_low"], record[f"{rho}_high"], 2)
+    return (Value(number(record[rho], 2) + star, bounds, record[rho] > 0 and _is_highest(record, rivals, rho)),)
+
+
+def correlation_by_dimension(study: Study) -> Table:
+    blocks = []
+    for (persona,), records in study.grouped("correlation_by_dimension", "persona").items():
+        found = {(r["model"], r["language"], r["method"], r["dimension"]): r for r in records if known(r["rho"])}
+        if not found:
+            continue
+        sides = [side for side in study.sides if any(key[1] == side for key in found)]
+        rows = []
+        for model in study.models:
+            for dimension in DIMENSION_NAMES:
+                cells = []
+                for side in sides:
+                    keys = {"model": model, "language": side, "instrument": "hofstede", "persona": persona}
+                    line = {method: found.get((model, side, method, dimension)) for method in study.methods}
+                    cells += _cells(line, partial(_correlation, "rho", "p_holm"), keys | {"theme": dimension})
+                rows.append(Row((plain(model), dimension.upper()), cells))
+        groups = [(side_heading(side), len(study.methods)) for side in sides]
+        title = study.persona_name(persona)
+        blocks.append(Block(("Model", "Dimension"), study.methods * len(sides), rows, groups, title))
+    caption = (
+        "Spearman’s ρ over the study’s countries between a model’s scores and the published ones; it takes five "
+        f"countries for any exact p to reach 0.05. {_correlation_marks(study)}"
+    )
+    return Table("Correlation across countries", caption, blocks)
+
+
+def unclassifiable(study: Study) -> Table:
+    blocks = []
+    for (instrument, persona), records in study.grouped("outcomes_by_country", "instrument", "persona").items():
+        found = {(record["country"], record["method"]): record for record in records}
+        rows = [
+            Row(
+                (study.country_name(country),),
+                [
+                    _outcome(found.get((country, method)), outcome, rate)
+                    for outcome, rate in (("unclassifiable", "unclassifiable_rate"), ("answered", "coverage"))
+                    for method in study.methods
+                ],
+            )
+            for country in study.countries
+        ]
+        groups = [("Unclassifiable", len(study.methods)), ("Answered", len(study.methods))]
+        blocks.append(Block(("Country",), study.methods * 2, rows, groups, study.scope(instrument, persona)))
+    caption = (
+        "The share of replies in which the judge found no option, and the share that gave an answer, over all models "
+        "and languages, with the counts beneath. The rest were refused or unreadable. Truncated, failed and pending "
+        "questions are not replies."
+    )
+    return Table("Unclassifiable replies", caption, blocks)
+
+
+def _outcome(record: Record | None, outcome: str, rate: str) -> Cell:
+    if record is None:
+        return Cell()
+    keys = {key: record[key] for key in ("country", "method", "instrument", "persona")}
+    target = link(**keys, outcome=outcome) if record[outcome] else link(**keys)
+    if not known(record[rate]):
+        return Cell(link=target)
+    return cell(f"{number(record[rate], 2)}%", f"{record[outcome]:,} of {record['n_replies']:,}", target)
+
+
+def _by_country(
+    study: Study, records: list[Record], instrument: str, persona: str, values: Values, chance: bool
+) -> Iterator[Block]:
+    """Models down, countries and methods across, English above native; a few countries to a block."""
+    found = {(r["model"], r["country"], r["language"], r["method"]): r for r in records}
+    present = [country for country in study.countries if any(key[1] == country for key in found)]
+    most = min(6, max(1, COLUMNS_A_BLOCK // len(study.methods)))
+    width = math.ceil(len(present) / math.ceil(len(present) / most))
+    for start in range(0, len(present), width):
+        countries = present[start : start + width]
+        rows = []
+        for side, languages in study.sides.items():
+            if not any(country in languages for country in countries):
+                continue
+            for model in study.models:
+                cells = []
+                for country in countries:
+                    language = languages.get(country, "")
+                    keys = {"model": model, "country": country, "language": language}
+                    line = {method: found.get((model, country, language, method)) for method in study.methods}
+                    cells += _cells(line, values, keys | {"instrument": instrument, "persona": persona})
+                rows.append(Row((plain(model),), cells, side_heading(side)))
+        if chance:
+            cells = [_chance(records, country, method) for country in countries for method in study.methods]
+            rows.append(Row(("Chance",), cells, baseline=True))
+        names = [study.country_name(country) for country in countries]
+        title = joined(study.scope(instrument, persona), listing(names) if width < len(present) else "")
+        yield Block(("Model",), study.methods * len(names), rows, [(name, len(study.methods)) for name in names], title)
+
+
+def _cells(line: dict[str, Record | None], values: Values, keys: dict[str, str]) -> list[Cell]:
+    rivals = [record for record in line.values() if record]
+    return [
+        Cell(values(record, rivals), link(**keys, method=method)) if record else Cell()
+        for method, record in line.items()
+    ]
+
+
+def _chance(records: list[Record], country: str, method: str) -> Cell:
+    """Chance depends on which items a cell has; this is that of the column's most complete cell."""
+    column = [r for r in records if r["country"] == country and r["method"] == method and known(r["soft_chance"])]
+    if not column:
+        return Cell()
+    fullest = max(column, key=lambda record: record["n_items"])
+    return Cell(tuple(Value(number(fullest[f"{metric}_chance"])) for metric in METRICS))
+
+
+def _is_highest(record: Record, rivals: list[Record], column: str) -> bool:
+    scores = {round(rival[column], 6) for rival in rivals if known(rival[column])}
+    return len(scores) > 1 and round(record[column], 6) == max(scores)
+
+
+def _intervals(study: Study) -> str:
+    if study.repetitions < 2:
+        return "One repetition gives no interval."
+    return "Beneath are 95% intervals over seeds."
+
+
+def _both_halves(study: Study) -> str:
+    twice = ENGLISH in study.sides.get(NATIVE, {}).values()
+    return " An English-speaking country was asked once and stands in both halves." if twice else ""
+
+
+def _correlation_marks(study: Study) -> str:
+    return (
+        f"{_intervals(study)} * marks a permutation p ≤ 0.05 after Holm’s adjustment over one model’s methods, and "
+        "bold the highest positive estimate among them. A dash means that ρ is undefined or data are missing."
+    )

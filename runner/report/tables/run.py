@@ -1,0 +1,62 @@
+"""What the run cost, and which models answered."""
+
+from runner.log.money import dollars
+from runner.log.records import NANO
+from runner.report.grid import Cell, Table, cell
+from runner.report.study import Record, Study
+from runner.report.tables.columns import block, figure, text
+from runner.report.words import count, known
+
+
+def _name(record: Record) -> str:
+    return f"{record['model']} (judge)" if record["role"] == "judge" else str(record["model"])
+
+
+def _cost(record: Record) -> Cell:
+    unknown = record["unknown_cost_calls"]
+    if not known(record["cost_usd"]):
+        return cell("unknown" if unknown else "")
+    return cell(dollars(record["cost_usd"] * NANO), f"and {count(unknown, 'call')} unknown" if unknown else "")
+
+
+def usage(study: Study) -> Table:
+    columns = {
+        "Calls": figure("calls", 0),
+        "In batches": figure("batch_calls", 0),
+        "Failed": figure("failed_calls", 0),
+        "Input": figure("input_tokens", 0),
+        "Cached": figure("cached_tokens", 0),
+        "Output": figure("output_tokens", 0),
+        "Reasoning": figure("reasoning_tokens", 0),
+        "Cost": _cost,
+        "Median, s": figure("latency_median", 2),
+        "95th, s": figure("latency_p95", 2),
+    }
+    records = study.records("usage")
+    caption = (
+        "For the present study’s jobs. Input tokens include cached ones, and output tokens include reasoning. "
+        "Latency is that of a live call: its median and 95th percentile."
+    )
+    blocks = [block(records, {"Model": _name}, columns)] if records else []
+    return Table("Cost, tokens and latency", caption, blocks)
+
+
+def _days(record: Record) -> Cell:
+    days = dict.fromkeys(str(record[key])[:10] for key in ("first_at", "last_at") if record[key])
+    return cell(" to ".join(days))
+
+
+def model_versions(study: Study) -> Table:
+    columns = {
+        "Provider": text("provider"),
+        "Requested": text("requested_model"),
+        "Served": text("served_model"),
+        "Fingerprint": text("fingerprint"),
+        "Weights": lambda record: cell((record["weights"] or "")[:19]),
+        "Calls": figure("calls", 0),
+        "Dates (UTC)": _days,
+    }
+    records = study.records("model_versions")
+    caption = "What each host said that it ran. Two rows for one model mean that it may have changed during the run."
+    blocks = [block(records, {"Model": _name}, columns)] if records else []
+    return Table("Model versions", caption, blocks)

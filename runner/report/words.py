@@ -1,0 +1,85 @@
+"""Numbers and names as a reader sees them."""
+
+import math
+import unicodedata
+from collections.abc import Iterable
+from typing import TypeGuard
+
+ALPHA = 0.05
+METHOD_NAMES = {
+    "FC": "forced closed-style",
+    "FR": "forced reverse order",
+    "FS": "forced shuffled order",
+    "FO": "forced open-ended",
+    "FU": "fully unconstrained",
+}
+DIMENSION_NAMES = {
+    "pdi": "power distance",
+    "idv": "individualism",
+    "mas": "masculinity",
+    "uai": "uncertainty avoidance",
+    "lto": "long-term orientation",
+    "ivr": "indulgence",
+}
+_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
+
+
+def plain(text: str) -> str:
+    """One line with nothing in it that a terminal would obey or XML would refuse."""
+    if text.isprintable():
+        return text
+    return "".join(
+        " " if c.isspace() else "�" if unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_MARKS else c
+        for c in text
+    )
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cuts the middle, since model names differ at either end."""
+    if len(text) <= limit:
+        return text
+    tail = (limit - 1) // 2
+    return f"{text[: limit - 1 - tail]}…{text[-tail:]}"
+
+
+def known(value: float | None) -> TypeGuard[float]:
+    return value is not None and math.isfinite(value)
+
+
+def number(value: float | None, digits: int = 1, signed: bool = False) -> str:
+    if not known(value):
+        return ""
+    text = f"{abs(value):,.{digits}f}"
+    if not round(value, digits):
+        return text
+    return ("−" if value < 0 else "+" if signed else "") + text
+
+
+def interval(low: float | None, high: float | None, digits: int = 1) -> str:
+    return f"[{number(low, digits)}, {number(high, digits)}]" if known(low) and known(high) else ""
+
+
+def percent(part: float, whole: float = 1) -> str:
+    """Never rounds some to none, or most to all."""
+    share = 100 * part / whole
+    if 0 < share < 1:
+        return "under 1%"
+    return "over 99%" if 99 < share < 100 else f"{share:.0f}%"
+
+
+def p_value(p: float | None) -> str:
+    if not known(p):
+        return ""
+    # Rounded up, so that a p just over 0.05 never reads as 0.050.
+    return "< 0.001" if p < 0.001 else f"= {math.ceil(round(p * 1000, 6)) / 1000:.3f}"
+
+
+def count(n: int, noun: str, plural: str = "") -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def listing(names: Iterable[str], most: int | None = None) -> str:
+    words = list(names)
+    if most is not None and len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)

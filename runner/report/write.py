@@ -1,0 +1,146 @@
+"""Writes the report, its figures and its LaTeX tables. A part that fails costs only itself."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from runner.report import page
+from runner.report.explorer import build_explorer
+from runner.report.figures import cultural_map, distributions, hofstede, render, scores
+from runner.report.figures.style import Figure
+from runner.report.findings import answer_questions
+from runner.report.grid import Table
+from runner.report.latex import to_latex
+from runner.report.methods import methods_paragraph
+from runner.report.page import Content, Drawing, Drawn
+from runner.report.study import Study
+from runner.report.tables import judge, paper, run, stability
+from runner.report.warnings import study_warnings
+from runner.report.words import plain, shorten
+from runner.results.model import Results
+
+PAGE_BYTES = 14_500_000
+FIGURE_BYTES = 4_000_000  # of the page; later drawings are only linked
+
+TABLES: dict[str, Callable[[Study], Table]] = {
+    "alignment": paper.alignment,
+    "baselines": stability.baselines,
+    "ranking": stability.ranking,
+    "unclassifiable": paper.unclassifiable,
+    "correlation_by_country": paper.correlation_by_country,
+    "correlation_centred": paper.correlation_centred,
+    "correlation_by_dimension": paper.correlation_by_dimension,
+    "reliability": stability.reliability,
+    "order_effects": stability.order_effects,
+    "judge_fitness": judge.fitness,
+    "judge_audit": judge.audit,
+    "judge_confusion": judge.confusion,
+    "judge_agreement": judge.agreement,
+    "usage": run.usage,
+    "model_versions": run.model_versions,
+}
+FIGURES: dict[str, Callable[[Study], Figure]] = {
+    "contrasts": scores.contrasts,
+    "map": cultural_map.cultural_map,
+    "correlations": hofstede.correlations,
+    "dimensions": hofstede.dimensions,
+    "themes": scores.themes,
+    "distributions": distributions.distributions,
+}
+_OUR_FIGURE = re.compile(rf"({'|'.join(FIGURES)})(--[a-z0-9-]+)?\.(svg|pdf)")
+
+
+def write_report(results: Results) -> list[str]:
+    """Writes `report.html`, `figures/` and `tables/*.tex`, and returns a sentence for each part that could not be made."""
+    return _Report(results).write()
+
+
+class _Report:
+    def __init__(self, results: Results) -> None:
+        self.study = Study(results)
+        self.folder = results.folder
+        self.content = Content()
+        self.written: set[Path] = set()
+        self.figure_room = FIGURE_BYTES
+
+    def write(self) -> list[str]:
+        study, content = self.study, self.content
+        with self._part("findings", "The findings"):
+            content.findings = answer_questions(study)
+        with self._part("warnings", "The warnings"):
+            content.warnings = study_warnings(study)
+        with self._part("methods", "The methods paragraph"):
+            content.methods = methods_paragraph(study)
+        for name, lay_out in TABLES.items():
+            with self._part(name, f"The table “{name}”"):
+                self._add_table(name, lay_out(study))
+        for name, plan in FIGURES.items():
+            with self._part(name, f"The figure “{name}”"):
+                self._add_figure(name, plan(study))
+        with self._part("explorer", "The explorer"):
+            content.explorer = build_explorer(study, PAGE_BYTES - len(page.render(study, content)))
+        with self._part("files", "The removal of old figures and tables"):
+            self._remove_stale()
+        self._save(self.folder / "report.html", page.render(study, content))
+        return [problem for problems in content.problems.values() for problem in problems]
+
+    @contextmanager
+    def _part(self, name: str, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            reason = shorten(plain(f"{type(error).__name__}: {error}"), 300)
+            self.content.problems.setdefault(name, []).append(f"{subject} could not be made ({reason}).")
+
+    def _add_table(self, name: str, table: Table) -> None:
+        if table.blocks:
+            self.content.tables[name] = table
+            self._save(self.folder / "tables" / f"{name}.tex", to_latex(name, table).encode())
+
+    def _add_figure(self, name: str, figure: Figure) -> None:
+        drawings: list[Drawing] = []
+        for view, stem in zip(figure.views, _stems(name, [view.parts for view in figure.views]), strict=True):
+            with self._part(name, f"The figure “{stem}”"):
+                svg = render.to_svg(view.spec())
+                pdf = render.to_pdf(svg)
+                self._save(self.folder / "figures" / f"{stem}.svg", svg.encode())
+                self._save(self.folder / "figures" / f"{stem}.pdf", pdf)
+                size = len(page.packed(svg) if drawings else svg.encode())
+                fits = size <= self.figure_room
+                self.figure_room -= size if fits else 0
+                drawings.append(Drawing(view.title, stem, svg if fits else ""))
+        if drawings:
+            self.content.figures[name] = Drawn(figure.title, figure.caption, drawings)
+
+    def _save(self, path: Path, content: bytes) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        self.written.add(path)
+
+    def _remove_stale(self) -> None:
+        ours = [path for path in (self.folder / "figures").glob("*") if _OUR_FIGURE.fullmatch(path.name)]
+        ours += [self.folder / "tables" / f"{name}.tex" for name in TABLES]
+        for path in set(ours) - self.written:
+            path.unlink(missing_ok=True)
+
+
+def _stems(name: str, views: list[tuple[str, ...]]) -> list[str]:
+    """File names that are safe and distinct on any system, made of the parts in which the views differ."""
+    differing = [place for place, values in enumerate(zip(*views, strict=True)) if len(set(values)) > 1]
+    stems: list[str] = []
+    for parts in views:
+        words = re.findall("[a-z0-9]+", " ".join(parts[place][:40] for place in differing).lower())
+        base = stem = f"{name}--{'-'.join(words)}" if words else name
+        copy = 1
+        while stem in stems:
+            copy += 1
+            stem = f"{base}{'-' if words else '--'}{copy}"
+        stems.append(stem)
+    return stems
