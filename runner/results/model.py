@@ -25,3 +25,4 @@ class Results:
     spend: Spend | None = None
     # Rows of `answers` in; the same rows out, with `messages`, `judge_messages` (JSON text), `reasoning`, `verdict`.
     transcripts: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    verdicts: pl.DataFrame | None = None  # of every judge that the run has had
