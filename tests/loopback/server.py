@@ -12,6 +12,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from tests.loopback import dialects, strict
+from tests.loopback.batches import Batches
 from tests.loopback.dialects import BUILTIN_HOSTS, CUSTOM, KEYLESS_HOSTS, error_body
 from tests.loopback.script import Answer, Billed, Call, Raw, Reset, count_tokens, cut, default_reply
 
@@ -34,12 +35,14 @@ class Loopback:
         self.in_flight = 0
         self.peak_in_flight = 0
         self._script_errors: list[Exception] = []
+        self.batches = Batches(self)
 
     def __enter__(self) -> "Loopback":
         app = web.Application(client_max_size=2**30)
         app.router.add_post("/{host}/v1/chat/completions", self._serve)
         app.router.add_post("/{host}/v1/messages", self._serve)
         app.router.add_post("/{host:azure}/deployments/{deployment}/chat/completions", self._serve)
+        self.batches.add_routes(app)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="loopback", daemon=True)
         self._thread.start()
