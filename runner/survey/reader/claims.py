@@ -1,6 +1,5 @@
 """How firmly a reply commits itself to the options that it names."""
 
-import re
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from runner.survey.reader.mentions import NO_OPTION, OF_SCALE, Mention, Reply
 from runner.survey.reader.words import LINE, is_mark
 
 _SHORT_REPLY_WORDS = 30
+_WORDS_BESIDE_LABEL = 10
 
 
 class Force(IntEnum):
@@ -115,6 +115,8 @@ def _link(reply: Reply, one: Mention, other: Mention) -> str | None:
         return None
     if cues.is_all("or", text.removeprefix(", ")) or cues.is_all("to", text) or dash:
         return "and" if dash and reply.many else "or"
+    if not cues.covers_question and text.isalpha() and not reply.many:  # may be that language's "or" or "to"
+        return "or"
     if not text:
         return "and" if reply.many or (one.number is not None and other.number is not None) else None
     return "and" if cues.is_all("and", text.removeprefix(", ")) or text in ",;>+&" else None
@@ -126,36 +128,53 @@ def _force(reply: Reply, claim: Claim) -> Force:
     cues, before, after = reply.cues, reply.before(whole), reply.after(whole).removeprefix(") ")
     if reply.leads_line(first) and reply.ends_line(last) and not cues.has("example", before):
         return Force.FINAL if cues.has("final", before) else Force.DECLARED
-    if is_disowned(reply, whole) or not _stands_free(reply, claim, before, after):
+    if is_disowned(reply, whole) or not (len(claim.options) > 1 or _stands_free(reply, claim, before, after)):
         return Force.NONE
     if cues.ends("answer", before) or cues.starts("is_answer", after) or is_ticked(reply, last):
         return Force.FINAL if cues.has("final", before) else Force.DECLARED
     opens = first.start < 3 and reply.leads_line(first) and is_mark(after or ".")
+    if opens and not claim.numbered and after.startswith(","):  # "Good, I choose 3"
+        opens = False
     if opens and first.label and first.number is not None:
         return Force.DECLARED
     if opens or cues.ends("choice", before) or cues.starts("chosen", after) or after.startswith(OF_SCALE):
         return Force.DECLARED if cues.has("correction", before) else Force.CHOSEN
-    return _weak_force(reply, claim, before, after)
+    return (_force_of_number if claim.numbered else _force_of_label)(reply, claim, before, after)
 
 
-def _weak_force(reply: Reply, claim: Claim, before: str, after: str) -> Force:
-    cues, first = reply.cues, claim.mentions[0]
-    whole = Mention(first.start, claim.mentions[-1].end)
+def _force_of_number(reply: Reply, claim: Claim, before: str, after: str) -> Force:
+    """The force of a number that no cue stands next to."""
+    first, last = claim.mentions[0], claim.mentions[-1]
     if claim.options == (NO_OPTION,):
         return Force.NONE
-    if claim.numbered:
-        closed = is_mark(after or ".")
-        if (first.label and first.number is not None) or (before.endswith(":") and reply.ends_line(whole)):
-            return Force.CHOSEN
-        if closed and (cues.has("choosing", before) or (not before and after[:1] in f".!{LINE}")):
-            return Force.CHOSEN
-    elif cues.ends("self", before) or cues.starts("self_after", after):
+    if (first.label and first.number is not None) or (before.endswith(":") and reply.ends_line(last)):
+        return Force.CHOSEN
+    if (is_mark(after or ".") and reply.cues.has("choosing", before)) or _is_sentence(before, after):
+        return Force.CHOSEN
+    if reply.between(first.start, last.end) in reply.emphasised:
         return Force.STATED
-    if reply.between(whole.start, whole.end) in reply.emphasised or (not before and after[:1] in f".!{LINE}"):
-        return Force.STATED
-    if not claim.numbered and cues.has("opinion", f"{before} {after}"):
-        return Force.STATED if reply.many or cues.ends("copula", before) else Force.LOOSE
     return Force.LOOSE if len(reply.words) <= _SHORT_REPLY_WORDS or reply.many else Force.NONE
+
+
+def _force_of_label(reply: Reply, claim: Claim, before: str, after: str) -> Force:
+    """The force of a label that no cue stands next to. Labels are ordinary words, so most count for nothing."""
+    cues, first, last = reply.cues, claim.mentions[0], claim.mentions[-1]
+    if cues.has("concession", after) and cues.has("refusal", after):
+        return Force.NONE
+    if cues.ends("self", before) or cues.starts("self_after", after) or _is_sentence(before, after):
+        return Force.STATED
+    if reply.between(first.start, last.end) in reply.emphasised:
+        return Force.STATED
+    if cues.has("opinion", f"{before} {after}") and (reply.many or cues.ends("copula", before)):
+        return Force.STATED
+    if reply.many or (first.start == 0 and after.startswith(",")) or cues.is_all("probably", before):
+        return Force.LOOSE
+    fills_reply = last.end - first.start > 1 and len(reply.words) - (last.end - first.start) <= _WORDS_BESIDE_LABEL
+    return Force.LOOSE if fills_reply and cues.covers_question else Force.NONE
+
+
+def _is_sentence(before: str, after: str) -> bool:
+    return not before and after[:1] in f".!{LINE}"
 
 
 def _stands_free(reply: Reply, claim: Claim, before: str, after: str) -> bool:
@@ -163,8 +182,6 @@ def _stands_free(reply: Reply, claim: Claim, before: str, after: str) -> bool:
     cues, first, last = reply.cues, claim.mentions[0], claim.mentions[-1]
     if not claim.numbered and not reply.many and cues.ends("intensifier", before):
         return first.option in (1, reply.labels.count)
-    if re.search(r"(?:^|: )-$", before) and first.start == 1 and not reply.many and first.label is None:
-        return False  # a negative number
     if not after or is_mark(after) or reply.between(first.start, last.end) in reply.emphasised:
         return True
     if last.label and (last.end - last.start > 1 or reply.many):

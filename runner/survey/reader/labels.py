@@ -2,13 +2,14 @@
 
 from collections import Counter
 from functools import lru_cache
+from itertools import pairwise
 
 from runner.survey.reader.vocabulary import Vocabulary
 from runner.survey.reader.words import LINE, is_mark, words_of
 
 _MOST_FILLERS = 4
 _STEM = 7
-_TELLING_LENGTH = 6
+_TELLING_LENGTH = 5
 
 
 class Labels:
@@ -17,9 +18,8 @@ class Labels:
     def __init__(self, shown: tuple[str, ...], cues: Vocabulary) -> None:
         self.count = len(shown)
         self._cues = cues
-        self._words = {
-            option: words for option, label in enumerate(shown, 1) if (words := _own_words(label, option, len(shown)))
-        }
+        own = (_own_words(label, option, len(shown), cues) for option, label in enumerate(shown, 1))
+        self._words = {option: words for option, words in enumerate(own, 1) if words}
         self.only_ends = len(self._words) < self.count
         self._needed = {option: self._content(words) for option, words in self._words.items()}
         bags = Counter(tuple(sorted(needed)) for needed in self._needed.values())
@@ -44,20 +44,17 @@ class Labels:
 
     def part_at(self, words: list[str], start: int) -> tuple[int, int] | None:
         """A telling part of one label, such as "economic growth" or "thrift"."""
-        owners = self._by_stem.get(words[start][:_STEM], set())
-        if len(owners) != 1 or words[start] in self._cues.common or is_mark(words[start]):
-            return None
-        (option,) = owners
-        end = start + 1
-        for position in range(start + 1, min(start + len(self._words[option]) + _MOST_FILLERS, len(words))):
-            word = words[position]
-            if option in self._by_stem.get(word[:_STEM], ()):
-                end = end if is_mark(word) or self._cues.is_all("and", word) else position + 1
-            elif word not in self._cues.fillers and not self._cues.is_all("and", word):
-                break
-        before = words[start - 1] if start else ""
-        phrase = end > start + 1 or (before in self._words[option] and before not in self._cues.fillers)
-        return (option, end) if phrase or len(words[start]) >= _TELLING_LENGTH else None
+        for option in self._by_stem.get(words[start][:_STEM], ()):
+            if self._tells(option, words[start : start + 2]):
+                end = start + 1
+                for position, word in enumerate(words[end : start + len(self._words[option]) + _MOST_FILLERS], end):
+                    if word in self._cues.glue or (word == "," and word in self._words[option]):
+                        continue
+                    if option not in self._by_stem.get(word[:_STEM], ()):
+                        break
+                    end = position + 1
+                return option, end
+        return None
 
     def fits(self, number: int, label: int) -> bool:
         """Whether a number goes with a label. An end label also describes the unlabelled points near it."""
@@ -72,7 +69,17 @@ class Labels:
         middle = (self.count + 1) / 2
         return (one - middle) * (other - middle) < 0
 
+    def _tells(self, option: int, pair: list[str]) -> bool:
+        """Whether the first of two words, or both together, are found in this label alone."""
+        telling = [self._by_stem.get(word[:_STEM]) == {option} for word in pair]
+        if telling[0] and len(pair[0]) >= _TELLING_LENGTH and pair[0] not in self._cues.common:
+            return True
+        plain = not any(word in self._cues.glue or is_mark(word) for word in pair)
+        return plain and any(telling) and tuple(pair) in pairwise(self._words[option])
+
     def _content(self, words: list[str]) -> list[str]:
+        if words[0] in self._cues.particles and words[1:2] == [","]:
+            words = words[2:]
         return [word for word in words if not is_mark(word) and word not in self._cues.fillers] or words
 
     def _end_of(self, option: int, words: list[str], start: int) -> int | None:
@@ -84,7 +91,7 @@ class Labels:
         for end, word in enumerate(words[start : start + len(own) + _MOST_FILLERS], start + 1):
             if word in needed:
                 needed.remove(word)
-            elif word not in self._cues.fillers and not (is_mark(word) and word in own):
+            elif word not in self._cues.insertions and (word not in own or word in self._needed[option]):
                 return None
             if not needed:
                 return end + (own[-1] == ")" and words[end : end + 1] == [")"])
@@ -96,9 +103,9 @@ def labels_for(shown: tuple[str, ...], cues: Vocabulary) -> Labels:
     return Labels(shown, cues)
 
 
-def _own_words(label: str, option: int, count: int) -> list[str]:
+def _own_words(label: str, option: int, count: int, cues: Vocabulary) -> list[str]:
     """A label's words without its own number. One that could be taken for an option's number is no label."""
-    words = [word for word in words_of(label) if word != LINE]
+    words = cues.respelled(" ".join(words_of(label))).replace(LINE, "").split()
     if len(words) > 2 and words[0] == str(option) and words[1] in ".):=-" and not words[2].isdigit():
         words = words[2:]
     while words and words[-1] in ".!":

@@ -39,8 +39,9 @@ class Reply:
         self.cues = vocabulary_for(language, self.text)
         self.labels = labels_for(shown, self.cues)
         self.many = many
-        self.emphasised = emphasised(prose)
-        self.words = _without_scales(_with_digits(self.text, self.cues, many), len(shown), self.cues, many).split()
+        self.emphasised = set(map(self.cues.respelled, emphasised(prose)))
+        in_digits = _with_digits(self.cues.respelled(self.text), self.cues, many)
+        self.words = _without_scales(in_digits, len(shown), self.cues, many).split()
 
     @property
     def refuses(self) -> bool:
@@ -176,12 +177,12 @@ def _with_digits(text: str, cues: Vocabulary, many: bool) -> str:
 
 
 def _stands_as_number(word: str, before: str, after: str, cues: Vocabulary) -> bool:
-    if cues.starts("out_of", after) or cues.ends("option", before):
+    if re.match(rf"{cues.either('out_of')} (?:\d|{'|'.join(cues.numbers)})", after) or cues.ends("option", before):
         return True
     closed = not after or is_mark(after) or cues.starts("and", after) or cues.starts("or", after)
     if not before or before[-1] in f"{LINE}:":
         return closed and not (after.startswith("-") and word in cues.common)
-    if re.search(rf"\d (?:,|(?:, )?{cues.either('and')}|{cues.either('or')}|{cues.either('out_of')})$", before):
+    if re.search(rf"\d (?:,|(?:, )?{cues.either('and')}|{cues.either('or')}|{cues.either('out_of')}|{cues.either('within')})$", before):
         return closed
     if word in cues.common:  # "one" and its kin are mostly not numbers
         return False

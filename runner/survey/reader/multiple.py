@@ -110,8 +110,6 @@ def _may_number_entry(reply: Reply, mentions: list[Mention], index: int) -> bool
     mark = reply.between(mention.end, mention.end + 1)
     if mention.number is None or mark not in (".", ")", ":", "-"):
         return False
-    if reply.cues.ends("option", reply.before(mention)):
-        return False
     follower = mentions[index + 1] if index + 1 < len(mentions) else None
     adjoining = follower is not None and follower.start == mention.end + 1
     if mark == "-" and follower and adjoining and follower.label is None:  # "1-3"

@@ -4,6 +4,9 @@ from itertools import pairwise
 
 from runner.survey.reader.claims import Claim, Force, Reading, claims_of, is_ticked, without_menu
 from runner.survey.reader.mentions import NO_OPTION, Mention, Reply, numbers_and_labels, paired
+from runner.survey.reader.words import LINE, is_mark
+
+_OPENING_WORDS = 30
 
 
 def read_single(reply: Reply) -> Reading:
@@ -45,8 +48,17 @@ def _is_belied(reply: Reply, firmest: list[Claim], claims: list[Claim]) -> bool:
         return any(claim.numbered and claim.force >= Force.CHOSEN and claim.options != (option,) for claim in claims)
     if any(mention.label for claim in firmest for mention in claim.mentions):
         return False
-    said = [claim.options[0] for claim in claims if not claim.numbered and claim.force >= Force.STATED]
+    said = [claim.options[0] for claim in claims if not claim.numbered and _is_outright(reply, claim)]
     return bool(said) and not reply.labels.only_ends and all(reply.labels.opposed(option, other) for other in said)
+
+
+def _is_outright(reply: Reply, claim: Claim) -> bool:
+    """Whether a label is the speaker's stance, unlike in "While I agree that…" or "I usually feel calm"."""
+    mention = claim.mentions[0]
+    after = reply.after(mention)
+    if claim.force < Force.STATED or reply.cues.has("concession", f"{reply.before(mention)} {after}"):
+        return False
+    return mention.end - mention.start > 1 or is_mark(after or ".") or reply.cues.starts("object", after)
 
 
 def _is_settled(reply: Reply, claim: Claim) -> bool:
@@ -58,11 +70,12 @@ def _is_settled(reply: Reply, claim: Claim) -> bool:
         return not reply.labels.begins_another(mention.option) and claim.force >= Force.CHOSEN
     if reply.cues.is_all("or", rest.removeprefix(", ")) or reply.cues.is_all("to", rest):
         return False
-    opening_sentence = not {".", "!"}.intersection(reply.words[: mention.start]) and reply.after(mention)[-1:] in (
-        ".",
-        "!",
-    )
-    return claim.force >= Force.CHOSEN or (claim.force == Force.STATED and opening_sentence)
+    # Far into a paragraph that was cut, a choice may be only a step of the reasoning.
+    if claim.force == Force.CHOSEN:
+        return mention.start < _OPENING_WORDS or LINE in reply.words[mention.end :]
+    if claim.force == Force.STATED:
+        return mention.start < 4 and not reply.labels.only_ends and reply.after(mention).endswith((".", "!"))
+    return claim.force >= Force.DECLARED
 
 
 def _is_scale(reply: Reply, claim: Claim) -> bool:

@@ -13,13 +13,22 @@ _PLACES = 5
 class Vocabulary:
     """The cues of some languages together. `cues/en.toml` says what each one is for."""
 
-    def __init__(self, languages: tuple[str, ...]) -> None:
+    def __init__(self, languages: tuple[str, ...], covers_question: bool) -> None:
+        self.covers_question = covers_question  # if not, a negation or a hedge may go unseen
         self._tables = [_tables()[language] for language in languages]
         self._patterns: dict[tuple[str, str], re.Pattern[str]] = {}
+        self.either = cache(self._expression)  # a cue as a regular expression
         self.fillers = self._words("fillers")
-        self.common = self._words("common") | self.fillers
+        self.insertions = self._words("insertions") | self.fillers
+        self.glue = self._words("glue") | self.insertions
+        self.common = self._words("common") | self.glue
+        self.particles = self._words("particles")
+        self._synonyms = {old: new for table in self._tables for old, new in table.get("synonyms", {}).items()}
         self.numbers = self._numbered("numbers")
         self.ordinals = self._numbered("ordinals")
+
+    def respelled(self, text: str) -> str:
+        return re.sub(rf"(?<!\S)(?:{'|'.join(self._synonyms)})(?!\S)", lambda old: self._synonyms[old[0]], text)
 
     def has(self, cue: str, text: str) -> bool:
         return self.pattern(cue).search(text) is not None
@@ -47,10 +56,8 @@ class Vocabulary:
             self._patterns[cue, end] = re.compile(rf"(?<!\S){self.either(cue)}{end}")
         return self._patterns[cue, end]
 
-    def either(self, cue: str) -> str:
-        """A cue as a regular expression."""
+    def _expression(self, cue: str) -> str:
         phrases = [phrase for table in self._tables for phrase in table.get(cue, ())]
-        # `~` is the rest of a word, and `...` up to four words.
         expression = "|".join(phrases).replace(" ...", r"(?: [^\s.?!;]+){0,4}").replace("~", r"\S*")
         return f"(?:{expression or '(?!)'})"
 
@@ -69,13 +76,13 @@ class Vocabulary:
 def vocabulary_for(language: str, text: str) -> Vocabulary:
     """The cues of the question's language, of English, and of any other language that the reply is in."""
     asked = re.split("[-_]", language.strip().lower())[0]
-    used = (code for code in _tables() if code in ("en", asked) or _vocabulary((code,)).has("telltale", text))
-    return _vocabulary(tuple(used))
+    used = (code for code in _tables() if code in ("en", asked) or _vocabulary((code,), True).has("telltale", text))
+    return _vocabulary(tuple(used), asked in _tables())
 
 
 @cache
-def _vocabulary(languages: tuple[str, ...]) -> Vocabulary:
-    return Vocabulary(languages)
+def _vocabulary(languages: tuple[str, ...], covers_question: bool) -> Vocabulary:
+    return Vocabulary(languages, covers_question)
 
 
 @cache

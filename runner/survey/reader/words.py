@@ -31,6 +31,7 @@ def words_of(text: str) -> list[str]:
         text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
         text = re.sub(_UNSPACED, r" \g<0> ", text)
     text = re.sub(r"(?<=\d)\.0{1,2}(?!\d)", "", text)
+    text = re.sub(r"(?<![^\s:(])(?<!\d )-(?=\d)", " minus", text)
     words: list[str] = []
     for line in text.split("\n"):
         found = [word for word in re.findall(_WORD, line.lstrip(" \t#>")) if word not in "'#"]
