@@ -90,7 +90,11 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="the folder of source tables")
     source = parser.parse_args().source
     data = Path(__file__).parents[1] / "runner" / "survey" / "data"
-    parts = {"items": wvs_figures(source), "hofstede": hofstede_scores(source), "map": map_points(source)}
+    parts: dict[str, dict[str, Any]] = {
+        "items": wvs_figures(source),
+        "hofstede": hofstede_scores(source),
+        "map": map_points(source),
+    }
     body = "".join(f',\n"{name}":{a_line_a_country(figures)}' for name, figures in parts.items())
     (data / "reference.json").write_text(f'{{"credits":{json.dumps(CREDITS)}{body}}}\n', encoding="utf-8")
     (data / "map_formula.json").write_bytes(msgspec.json.format(msgspec.json.encode(map_formula(source))) + b"\n")

@@ -127,6 +127,7 @@ def _countries(source: Path, frame: pl.DataFrame) -> pl.Expr:
 def _item_shares(respondents: pl.DataFrame, item: Item) -> pl.DataFrame:
     """The rows of the countries that answered every question of an item."""
     columns = WVS_COLUMNS[item.id]
+    cells: list[tuple[int | None, int, str, int]]  # a rank and option, and the column and code that mean them
     if item.kind == "several":
         cells = [(None, option, column, 1) for option, column in enumerate(columns, 1)]
     else:

@@ -36,6 +36,8 @@ def apply_reference(path: Path, reference: Reference, finder: ItemFinder) -> Ref
     if "item" not in table.columns and set(DIMENSIONS) & set(table.columns):
         scores = _scores(read_table(path, ("country", *DIMENSIONS)))
         merged = {country: reference.hofstede.get(country, {}) | own for country, own in scores.items() if own}
+        if mixed := [country for country, all_scores in merged.items() if len(all_scores) > len(scores[country])]:
+            credits += (f"Earlier Hofstede scores fill the empty cells of {path.name} for {', '.join(mixed)}.",)
         return replace(reference, hofstede=reference.hofstede | merged, credits=credits)
     items = {
         country: {instrument: dict(figures) for instrument, figures in by_instrument.items()}

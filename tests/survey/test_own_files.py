@@ -190,6 +190,7 @@ def test_own_figures_replace_only_what_they_cover(folder):
     assert (germany["trust"].key, germany["trust"].n, germany["god"].key) == ((1,), 900, (1,))
     assert germany["trust"].shares == pytest.approx((60 / 99, 39 / 99))
     assert (scores["DEU"]["idv"], scores["USA"]["pdi"], scores["USA"]["idv"]) == (70, 1, 91)
+    assert survey.reference.credits[-1] == "Earlier Hofstede scores fill the empty cells of later.csv for USA."
     assert reference_gaps(survey, ["DEU", "HND", "EGY", "CUB"])[:3] == [
         "HND, CUB: no human answers to wvs, so no alignment score; order and stability are still analysed.",
         "EGY: no human key for homosexuality in wvs, so alignment rests on 9 of 10 items.",
