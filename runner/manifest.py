@@ -19,6 +19,7 @@ class ModelRecord(Struct, frozen=True):
     ineffective: dict[str, str]  # fields withheld or ignored, each with the reason
     price: Price | None
     weights: str | None = None  # a local model's digest
+    listed_price: bool = False  # whether the price came from the price list; a resume keeps such a price
 
 
 class Cell(Struct, frozen=True, array_like=True, gc=False):

@@ -1,15 +1,16 @@
 """One pass over a run's calls: what is done, what is owed a follow-up, and what it cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from runner.log.files import Damage, decoder_for, log_files, log_path, read_records, segment_of
+from runner.log.files import UNREADABLE, Damage, decoder_for, log_files, log_path, read_records, segment_of
 from runner.log.identity import job_id
 from runner.log.money import Account
-from runner.log.records import CallRecord, Failure, Result
+from runner.log.records import CallRecord, Failure, Header, Result
 
 _OFFSET_BITS = 44
 _MOST_REQUESTS_SAMPLED = 100_000
@@ -22,6 +23,7 @@ class Link:
     first: bool
     next: str | None
     wants_next: Callable[[str, str], bool]  # from a result's text and finish
+    repetitions: int  # results of later ones are not part of the plan
 
 
 @dataclass(slots=True)
@@ -90,13 +92,36 @@ def _note_result(history: History, link: Link | None, result: Result, at: int) -
             return
         at = reply_at
         history.follow_ups_done[result.request] += 1
-    if link and link.next and link.wants_next(result.text, result.finish):
+    if link and link.next and result.repetition < link.repetitions and link.wants_next(result.text, result.finish):
         history.waiting[link.next, result.repetition] = at
 
 
 def _count_tokens(totals: defaultdict[str, Tokens], result: Result) -> None:
     if result.input_tokens is not None and result.output_tokens is not None:
         totals[result.request].add(Tokens(1, result.input_tokens, result.output_tokens, result.cached_tokens))
+
+
+def known_spend(run: Path) -> dict[Account, int]:
+    """`History.known` alone, in constant memory."""
+    known: defaultdict[Account, int] = defaultdict(int)
+    for path in log_files(run, "calls"):
+        segment = segment_of(path)
+        for _, record in read_records(path, CallRecord, []):
+            if type(record) is not Header and record.cost:
+                known[record.batch or segment] += record.cost
+    return known
+
+
+def records_of_batch(run: Path, token: str) -> Iterator[Result | Failure]:
+    mark = token.encode()
+    for path in log_files(run, "calls"):
+        with path.open("rb") as file:
+            for line in file:
+                if mark in line:
+                    with suppress(*UNREADABLE):  # `replay` reports damage
+                        record = decoder_for(Result | Failure).decode(line)
+                        if record.batch == token:
+                            yield record
 
 
 class ReplyReader:

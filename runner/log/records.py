@@ -111,6 +111,8 @@ class BatchIntent(Struct, tag="batch_intent", frozen=True):
     shard: tuple[int, int]
     seeded: bool = False  # whether each job was sent with the seed that follows from its id
     judged: dict[str, str] = {}  # `Result.judged`, by job
+    output_bound: int | None = None  # the highest token limit of any job
+    name: str = ""  # the model's name in the spec
 
 
 class BatchCreated(Struct, tag="batch_created", frozen=True):

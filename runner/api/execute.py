@@ -1,0 +1,137 @@
+"""Running or resuming a spec or job file, up to the log."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from runner.api.event_loop import connections_allowed, run_loop
+from runner.api.session import Notify, Session, SpecSource, setup_errors
+from runner.engine.ledger import Ledger
+from runner.engine.rounds import Engine, Pace
+from runner.engine.state import Halt, RunState
+from runner.log.history import known_spend
+from runner.log.money import Spend, dollars
+from runner.log.plans import logged_ids
+from runner.log.writer import LogWriteError, Segment, encode_line
+from runner.planning.options import Options
+from runner.planning.study import StudyPlan
+
+_MOST_FAILURES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    is_study: bool
+    done: int
+    total: int
+    answered: int  # in this invocation
+    spend: Spend
+    unpriced: list[str]  # models whose calls are not in `spend`
+    problems: list[str]  # why the run is not complete
+    interrupted: bool
+    has_tables: bool  # whether tables can and should be written now
+
+
+def execute(
+    source: SpecSource,
+    options: Options,
+    notify: Notify,
+    *,
+    halt: Halt | None = None,
+    on_tick: Callable[[RunState], None] = lambda state: None,
+    check_only: bool = False,
+) -> Outcome:
+    with setup_errors(), ExitStack() as stack:
+        session = Session(source, options, notify, stack, sending=True, check_only=check_only)
+        money, state = session.earlier.money, RunState(notify, halt or Halt())
+        for note in session.plan.roster.notes:
+            notify(note)
+        if session.cap is None and (cap_before := money.spend({}).cap) is not None:
+            notify(f"Warning: this run had a budget of {dollars(cap_before)}, and now has none.")
+        with closing(Segment(session.folder, options.shard, session.cap)) as segment:
+            try:
+                _log_plan(session, segment)
+            except LogWriteError as error:
+                state.disk_error = str(error)
+            else:
+                pace = Pace(_concurrency(session, notify), session.retry_seconds, options.wait)
+                engine = Engine(session, segment, Ledger(session.cap, segment, money, session.locks), state, pace)
+                run_loop(partial(engine.run, partial(on_tick, state)), state.halt)
+        money.refresh()
+        spend = money.spend(known_spend(session.folder))
+        return Outcome(
+            session.folder,
+            isinstance(session.plan, StudyPlan),
+            state.done,
+            state.total,
+            state.answered,
+            Spend(spend.known, spend.uncertain, spend.reserved, session.cap),
+            [target.name for target in session.plan.targets if target.price is None],
+            list(_problems(session, state)),
+            state.halt.count > 0,
+            isinstance(session.plan, StudyPlan) and not state.halt.count and not state.disk_error,
+        )
+
+
+def _log_plan(session: Session, segment: Segment) -> None:
+    """The manifest comes last, so that all it names is there before it."""
+    plan = session.plan
+    with session.locks.turn:
+        manifests = plan.manifests()
+        # A study's records are few, so they are looked over each time: one lost to damage is written again.
+        if manifests or isinstance(plan, StudyPlan):
+            segment.write_plan(lines for lines in plan.records(logged_ids(session.folder)) if lines)
+            segment.write_plan(map(encode_line, manifests))
+
+
+def _concurrency(session: Session, notify: Notify) -> int:
+    wanted = session.options.concurrency
+    providers = len({target.host.name for target in session.plan.targets}) or 1
+    allowed = max(1, connections_allowed(wanted * providers) // providers)
+    if allowed < wanted:
+        notify(f"Warning: the open-file limit (ulimit -n) allows {allowed} calls in flight, not {wanted}.")
+    return allowed
+
+
+def _problems(session: Session, state: RunState) -> Iterator[str]:
+    if state.disk_error:
+        yield f"{state.disk_error} Make room and run again."
+    shard = session.options.shard
+    batches = [
+        intent for intent in session.earlier.money.open_batches.values() if shard[1] == 1 or intent.shard == shard
+    ]
+    if batches:
+        jobs = sum(len(intent.jobs) for intent in batches)
+        yield f"Open batches: {len(batches)}, with {jobs:,} jobs. The same command collects them."
+    if state.halt.count:
+        yield "Interrupted. The same command resumes."
+    elif state.done < state.total:
+        causes = list(_causes(session, state))
+        yield from causes if causes or batches or state.disk_error else ["Jobs are left. The same command resumes."]
+
+
+def _causes(session: Session, state: RunState) -> Iterator[str]:
+    for name, reason in state.stopped_providers.items():
+        yield f"Provider {name} was stopped: {reason}"
+    for name, reason in state.stopped_models.items():
+        yield f"Stopped {name}: {reason}"
+    if state.failures:
+        yield f"Failed jobs: {state.failures.total():,}. The same command tries them again."
+        for message, count in state.failures.most_common(_MOST_FAILURES_SHOWN):
+            yield f"  {count:,} of {message}"
+    if state.out_of_money and session.cap is not None:
+        yield _cost_of_finishing(session, session.cap)
+
+
+def _cost_of_finishing(session: Session, cap: int) -> str:
+    estimate, work, history = session.estimate()
+    charged = session.earlier.money.spend(history.known).total + session.carried(history)
+    batched = any(target.batch for target in work.targets)
+    return (
+        f"Stopped by the budget of {dollars(cap)}, with {dollars(charged)} charged. Finishing would cost about "
+        f"{dollars(estimate.expected)} more, and at most {dollars(estimate.ceiling)}. Raise the budget to resume"
+        + (", or spend the rest live: a wave of batches needs a tenth of the budget free." if batched else ".")
+    )

@@ -1,0 +1,16 @@
+"""`score`: tables and a report from answers collected elsewhere."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from runner.api.publish import write_all
+from runner.results.model import Results
+from runner.results.score import score_file
+from runner.spec.load import load_spec, survey_of
+
+
+def score(file: Path, out: Path, spec: Path | None, notify: Callable[[str], None]) -> Results:
+    if spec is None:
+        return write_all(score_file(file, out), notify)
+    loaded = load_spec(spec)
+    return write_all(score_file(file, out, survey_of(loaded)[0], loaded.spec.seed), notify)

@@ -1,0 +1,150 @@
+"""A spec or job file together with its run's folder: what running, a dry run and `plan` all begin with."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from providers.types import BatchApi, SetupError, Usage
+from runner.engine.jobs import Work
+from runner.engine.ledger import Ledger
+from runner.errors import InputError
+from runner.log.files import Damage, log_files
+from runner.log.history import History, replay
+from runner.log.locks import RunLocks
+from runner.log.records import NANO
+from runner.planning.earlier import Earlier
+from runner.planning.estimate import Estimate, estimate
+from runner.planning.job_file import JobFilePlan, open_spool
+from runner.planning.options import Options
+from runner.planning.plan import Plan, Scope, by_request
+from runner.planning.roster import Roster, providers_for_batches
+from runner.planning.study import StudyPlan
+from runner.spec.load import LoadedSpec, load_spec
+from runner.spec.model import RETRY_SECONDS
+
+SpecSource = Path | Mapping[str, Any]
+Notify = Callable[[str], None]
+
+_JOB_FILE_SUFFIXES = (".jsonl", ".ndjson")
+
+
+@contextmanager
+def setup_errors() -> Iterator[None]:
+    """Callers see one kind of error for bad input or set-up."""
+    try:
+        yield
+    except SetupError as error:
+        raise InputError(str(error)) from None
+
+
+class Session:
+    """Reads and checks; writes nothing but its lock. With `sending` false it takes no lock and downloads nothing."""
+
+    def __init__(
+        self,
+        source: SpecSource,
+        options: Options,
+        notify: Notify,
+        stack: ExitStack,
+        *,
+        sending: bool,
+        check_only: bool = False,
+    ) -> None:
+        self.options = options
+        self.failed_before: set[str] = set()
+        self._notify = notify
+        self._damage: list[Damage] = []
+        self._damage_told: set[Damage] = set()
+        loaded = None
+        if isinstance(source, Path) and source.suffix.lower() in _JOB_FILE_SUFFIXES:
+            name, usd, self.retry_seconds = source.stem, options.budget, RETRY_SECONDS
+        else:
+            options.refuse_job_file_options()
+            loaded = load_spec(source, options.repetitions)
+            name, self.retry_seconds = loaded.name, loaded.spec.retry_seconds
+            usd = loaded.spec.budget_usd if options.budget is None else options.budget
+        self.cap = None if usd is None else int(Decimal(str(usd)) * NANO)
+        self.folder = options.out or Path("outputs") / name
+        self.locks = RunLocks(self.folder)
+        # A new run's folder is only made once its input has passed every check.
+        resuming = bool(log_files(self.folder, "plan"))
+        if sending and resuming:
+            stack.enter_context(self.locks.hold(options.shard))
+        self.earlier = Earlier(self.folder, self._damage)
+        self.plan = self._plan(source, loaded, stack, sending, check_only)
+        stack.callback(self.plan.roster.stop_local)
+        if sending:
+            self.check_ready()
+            if not resuming:
+                stack.enter_context(self.locks.hold(options.shard))
+                self.earlier.money.refresh()
+
+    def _plan(
+        self, source: SpecSource, loaded: LoadedSpec | None, stack: ExitStack, sending: bool, check_only: bool
+    ) -> Plan:
+        options, earlier = self.options, self.earlier
+        providers = providers_for_batches(earlier) | (loaded.spec.providers if loaded else {})
+        base = loaded.base if loaded else Path()
+        roster = Roster(providers, base, earlier, self._notify, batch=options.batch, download=sending)
+        if loaded:
+            return StudyPlan(loaded, roster, earlier, options.models, check_only)
+        assert isinstance(source, Path)
+        if check_only:
+            raise InputError("A job file has no judge to check. Give a spec.")
+        try:
+            return JobFilePlan(source, options, roster, earlier, stack.enter_context(open_spool(self.folder)))
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep a working copy of {source} beside {self.folder}: {error.strerror}."
+            ) from None
+
+    def check_ready(self, *, keys: bool = True) -> None:
+        roster, batches = self.plan.roster, self.earlier.money.open_batches.values()
+        with_batches = [intent.provider for intent in batches]
+        if not self.options.allow_endpoint_change:
+            providers = [*(member.record.provider for member in roster.members), *with_batches]
+            self.earlier.refuse_changed_endpoints((name, roster.endpoint(name)) for name in providers)
+        if keys:
+            roster.require_keys([*(target.host.name for target in self.plan.targets), *with_batches])
+        if self.cap is not None:
+            roster.require_bounded_cost(self.plan.targets)
+        shards = self.options.shard[1]
+        if shards > 1 and any(intent.shard[1] != shards for intent in batches):
+            raise InputError("This run has open batches from another number of shards. Collect them without --shard.")
+
+    def history(self, *, tokens: bool = False) -> History:
+        history = replay(self.folder, self.plan.links, self._damage, tokens=tokens, unpriced=self.cap is not None)
+        for damage in self._damage:
+            if damage not in self._damage_told:
+                self._damage_told.add(damage)
+                self._notify(f"Warning: {damage}")
+        self._damage.clear()
+        return history
+
+    def carried(self, history: History) -> int:
+        """What the calls that were made before their model had a price cost at today's."""
+        return sum(
+            request.target.price.cost(Usage(tokens.input, tokens.output), False)
+            for request in self.plan.requests(history.unpriced)
+            if request.target.price and (tokens := history.unpriced[request.id])
+        )
+
+    def work(self, ledger: Ledger, skip: set[str], batched: set[str]) -> Work:
+        history = self.history()
+        work = self.plan.work(history, Scope(self.options.shard, by_request(skip), by_request(batched)))
+        ledger.restore(history.known, self.carried(history))
+        self.failed_before = history.failed
+        self.plan.roster.start_local(work.targets)
+        return work
+
+    def batch_api(self, provider: str, model: str) -> tuple[BatchApi, float]:
+        return self.plan.roster.batch_api(provider, model)
+
+    def estimate(self) -> tuple[Estimate, Work, History]:
+        """Of what is neither done nor in an open batch."""
+        history = self.history(tokens=True)
+        batched = (job for intent in self.earlier.money.open_batches.values() for job in intent.jobs)
+        work = self.plan.work(history, Scope(self.options.shard, batched=by_request(batched)))
+        return estimate(self.plan, work, history), work, history

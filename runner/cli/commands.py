@@ -1,0 +1,166 @@
+"""A function for each command. Each imports what it needs, since start-up time is part of every run."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from runner.terminal import notify, say
+
+if TYPE_CHECKING:
+    from runner.api.execute import Outcome
+    from runner.planning.options import Options
+
+COMPLETE = 0
+BAD_INPUT = 2
+INCOMPLETE = 3
+INTERRUPTED = 130
+
+
+def _options(arguments: Namespace) -> "Options":
+    from providers.prices import Price
+    from runner.planning.options import Options
+
+    given = {name: value for name in Options.__annotations__ if (value := getattr(arguments, name, None)) is not None}
+    if "price" in given:
+        given["price"] = Price(*given["price"])
+    return Options(**given)
+
+
+def _exit_status(outcome: "Outcome") -> int:
+    return INTERRUPTED if outcome.interrupted else INCOMPLETE if outcome.problems else COMPLETE
+
+
+def _run(arguments: Namespace) -> int:
+    options = _options(arguments)
+    if arguments.dry_run:
+        from runner.api.preview import dry_run
+        from runner.cli.show_preview import show_preview
+
+        show_preview(dry_run(arguments.source, options, notify))
+        return COMPLETE
+
+    from runner.api.execute import execute
+    from runner.api.progress import Progress
+    from runner.api.publish import publish
+    from runner.cli.show import show_outcome, show_results
+
+    with Progress() as progress:
+        outcome = execute(arguments.source, options, notify, on_tick=progress.update)
+    status = _exit_status(outcome)
+    try:
+        if options.report and outcome.has_tables:
+            show_results(publish(outcome.folder, notify))
+    except OSError as error:
+        notify(f"The tables could not be written ({error}). The replies are in the log; `report` tries again.")
+        status = INCOMPLETE
+    finally:
+        show_outcome(outcome)
+    return status
+
+
+def _plan(arguments: Namespace) -> int:
+    from runner.api.preview import job_lines
+
+    sys.stdout.buffer.writelines(job_lines(arguments.spec, _options(arguments), notify))
+    return COMPLETE
+
+
+def _status(arguments: Namespace) -> int:
+    from runner.api.status import status
+    from runner.cli.show import show_status
+
+    show_status(status(arguments.run), as_json=arguments.json)
+    return COMPLETE
+
+
+def _cancel(arguments: Namespace) -> int:
+    from runner.api.cancel import cancel
+
+    were_open, still_open = cancel(arguments.run, notify)
+    say(f"Closed {were_open - still_open} of {were_open} open batches. What they had finished is in the log.")
+    return INCOMPLETE if still_open else COMPLETE
+
+
+def _report(arguments: Namespace) -> int:
+    from runner.api.publish import publish
+    from runner.cli.show import show_results
+
+    show_results(publish(arguments.run, notify, report=not arguments.tables_only), report=not arguments.tables_only)
+    return COMPLETE
+
+
+def _export(arguments: Namespace) -> int:
+    from runner.results.export import export
+
+    ending = arguments.out.suffix.lower()[1:] if arguments.out else ""
+    export(arguments.run, arguments.format or (ending if ending in ("csv", "parquet") else "jsonl"), arguments.out)
+    return COMPLETE
+
+
+def _score(arguments: Namespace) -> int:
+    from runner.api.scoring import score
+    from runner.cli.show import show_results
+
+    show_results(score(arguments.file, arguments.out, arguments.spec, notify))
+    return COMPLETE
+
+
+def _audit_check(arguments: Namespace) -> int:
+    from runner.api.auditing import check_judge
+    from runner.cli.show import show_frame, show_outcome
+
+    outcome, fitness = check_judge(arguments.spec, _options(arguments), notify)
+    if fitness is not None:
+        show_frame(fitness)
+    show_outcome(outcome)
+    return _exit_status(outcome)
+
+
+def _audit_sample(arguments: Namespace) -> int:
+    from runner.results.audit import write_sample
+
+    sheet = write_sample(arguments.run, arguments.out, arguments.size, arguments.seed)
+    say(f"Wrote {sheet}. Fill in its `answer` column, then: culture-runner audit score {arguments.run} {sheet}")
+    return COMPLETE
+
+
+def _audit_score(arguments: Namespace) -> int:
+    from runner.api.auditing import score_audit
+    from runner.cli.show import show_frame
+
+    show_frame(score_audit(arguments.run, arguments.sheet, notify))
+    return COMPLETE
+
+
+def _reference_import(arguments: Namespace) -> int:
+    from runner.spec.survey_import import import_wvs
+
+    for warning in import_wvs(arguments.file, arguments.out, where=arguments.where, weighted=not arguments.unweighted):
+        notify(f"Warning: {warning}")
+    say(f"Wrote {arguments.out}. Name it under `reference` in a spec.")
+    return COMPLETE
+
+
+def _init(arguments: Namespace) -> int:
+    from runner.api.starter import SCHEMA_NAME, init
+
+    spec = init(arguments.folder)
+    say(f"Wrote {spec} and {SCHEMA_NAME}. It needs the extra `local`, and no key. Run it with: culture-runner {spec}")
+    return COMPLETE
+
+
+HANDLERS: dict[str, Callable[[Namespace], int]] = {
+    "run": _run,
+    "plan": _plan,
+    "status": _status,
+    "cancel": _cancel,
+    "report": _report,
+    "export": _export,
+    "score": _score,
+    "audit check": _audit_check,
+    "audit sample": _audit_sample,
+    "audit score": _audit_score,
+    "reference import": _reference_import,
+    "init": _init,
+}

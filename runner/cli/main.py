@@ -1,0 +1,31 @@
+"""The entry point, and the exit status."""
+
+import os
+import signal
+import sys
+
+from runner.cli.arguments import parse
+from runner.cli.commands import BAD_INPUT, HANDLERS, INTERRUPTED
+from runner.errors import InputError
+from runner.terminal import notify
+
+
+def main() -> int:
+    arguments = parse(sys.argv[1:])
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = HANDLERS[arguments.command](arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        notify(f"Error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        notify("Interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `plan SPEC | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        notify(f"Error: {error}")
+        return BAD_INPUT
+    return status

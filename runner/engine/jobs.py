@@ -1,0 +1,179 @@
+"""What the engine is given to do."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import orjson
+
+from providers.bounds import input_bound, output_bound
+from providers.catalogue import Host
+from providers.prices import Price
+from providers.types import Body, Usage, Wire
+from runner.log.identity import job_id, seed_of
+from runner.log.records import REPLY_SLOT
+
+_SLOT = REPLY_SLOT.encode()
+
+
+@dataclass(eq=False)
+class Target:
+    """A model at a provider, with its settings."""
+
+    name: str
+    host: Host
+    model: str
+    wire: Wire = field(repr=False)
+    key: str | None = field(repr=False)
+    price: Price | None
+    rpm: float | None = None
+    tpm: float | None = None
+    batch: bool = False
+    most_in_flight: int | None = None  # where the server takes fewer than `--concurrency`
+
+    def worst(self, input_tokens: int, output_tokens: int | None) -> int:
+        return self.price.worst(input_tokens, output_tokens or 0, self.batch) if self.price else 0
+
+
+def cost_of(price: Price | None, usage: Usage | None, batch: bool) -> int | None:
+    return price.cost(usage, batch) if price and usage else None
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """What is sent for all repetitions of a job, encoded once."""
+
+    id: str
+    target: Target
+    head: bytes  # the body up to the value of `messages`
+    messages: bytes
+    tail: bytes  # closes the body; has a place for the seed if one is sent
+    input_bound: int
+    output_bound: int | None
+    worst: int  # for a follow-up, with room for the reply that it will hold
+    follow_up: "Request | None" = None
+    wants_follow_up: Callable[[str, str], bool] = lambda text, finish: False  # from a result's text and finish
+    excerpt: Callable[[str], str] = str  # for a follow-up: the part of the chain's first reply that fills REPLY_SLOT
+
+    @property
+    def seeded(self) -> bool:
+        return self.tail != b"}"
+
+    @property
+    def hold(self) -> int:
+        """Money kept back for the follow-up, so that a stopped run is still judged."""
+        return self.follow_up.worst if self.follow_up else 0
+
+
+def encode_request(
+    request_id: str,
+    target: Target,
+    body: Body,
+    *,
+    seeded: bool,
+    reply_room: int = 0,
+    shared: dict[bytes, tuple[bytes, int]] | None = None,
+) -> Request:
+    """`shared` lets requests with the same messages keep one copy, and measure it once."""
+    sent = dict(target.wire.translate(body))
+    messages = orjson.dumps(sent.pop("messages"))
+    head = orjson.dumps(sent)[:-1] + b',"messages":'
+    if shared is None:
+        bound = input_bound(head + messages)
+    else:
+        if messages not in shared:
+            shared[messages] = messages, input_bound(messages)
+        messages, bound = shared[messages]
+        bound += len(head) if head.isascii() else input_bound(head)
+    seed_field = target.wire.seed_field if seeded else None
+    tail = b",%b:%%d}" % orjson.dumps(seed_field).replace(b"%", b"%%") if seed_field else b"}"
+    most_output = output_bound(body)
+    return Request(
+        request_id, target, head, messages, tail, bound, most_output, target.worst(bound + reply_room, most_output)
+    )
+
+
+class Job:
+    """One call, ready to send."""
+
+    __slots__ = (
+        "claim", "faults", "input_bound", "judged", "payload", "refusals", "repetition", "reply_at", "request", "seed",
+        "worst",
+    )  # fmt: skip
+
+    def __init__(self, request: Request, repetition: int) -> None:
+        self.request = request
+        self.repetition = repetition
+        self.seed = seed_of(request.id, repetition) if request.seeded else None
+        self.payload = (
+            request.head + request.messages + (request.tail if self.seed is None else request.tail % self.seed)
+        )
+        self.input_bound = request.input_bound
+        self.worst = request.worst
+        self.claim = request.worst + request.hold  # what the budget sets aside while the job waits
+        self.reply_at: int | None = None  # for a follow-up, where the reply that it is about lies in the log
+        self.judged: str | None = None
+        self.faults = 0
+        self.refusals = 0
+
+    @classmethod
+    def following(cls, request: Request, repetition: int, reply: str, reply_at: int) -> "Job":
+        job = cls(request, repetition)
+        excerpt = request.excerpt(reply)
+        encoded = orjson.dumps(excerpt)[1:-1]
+        start = len(request.head)
+        job.payload = request.head + job.payload[start:].replace(_SLOT, encoded, 1)
+        job.input_bound += input_bound(encoded)
+        job.worst = request.target.worst(job.input_bound, request.output_bound)
+        job.claim = request.worst
+        job.reply_at = reply_at
+        job.judged = None if excerpt == reply else excerpt
+        return job
+
+    @property
+    def id(self) -> str:
+        return job_id(self.request.id, self.repetition)
+
+
+@dataclass
+class Queue:
+    """A target's jobs still to do, as indices: a job is only built when it is about to go."""
+
+    target: Target
+    load: Callable[[int], Request]
+    claims: "array[int]" = field(default_factory=lambda: array("q"))  # by index: worst case plus hold
+    pending: "dict[int, array[int]]" = field(default_factory=dict)  # by repetition
+
+    def add(self, claim: int, repetitions: Iterable[int]) -> None:
+        """Add the request that `load` gives for the next index."""
+        index = len(self.claims)
+        self.claims.append(claim)
+        for repetition in repetitions:
+            if repetition not in self.pending:
+                self.pending[repetition] = array("I")
+            self.pending[repetition].append(index)
+
+    def claim_of(self, repetition: int) -> int:
+        return sum(map(self.claims.__getitem__, self.pending.get(repetition, ())))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.pending.values()))
+
+
+@dataclass
+class Work:
+    """What the log says is left, apart from the jobs in open batches."""
+
+    queues: list[Queue]
+    follow_ups: list[tuple[Request, int, int]] = field(default_factory=list)  # with repetition and reply position
+    judge: Target | None = None  # the target of all follow-ups
+    done: Counter[str] = field(default_factory=Counter)  # by target name
+    left: int = 0  # wherever they are; counts a follow-up for each job that may need one
+    held: int = 0  # for the follow-ups of jobs in open batches
+
+    @property
+    def targets(self) -> list[Target]:
+        """Those that may be called."""
+        busy = [queue.target for queue in self.queues if queue.pending]
+        return [*busy, self.judge] if self.judge and (busy or self.follow_ups) else busy

@@ -1,0 +1,98 @@
+"""One target's jobs, in the order that they go."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator
+from itertools import count
+
+from runner.engine.jobs import Job, Queue, Request, Target
+from runner.engine.ledger import Ledger
+from runner.log.history import ReplyReader
+
+
+class Lane:
+    """Holds what the budget has admitted. `owed` is the money that those jobs may need."""
+
+    judging = False
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.owed = 0
+        self.size = 0
+        self._head: Job | None = None
+        self._retries: list[tuple[float, int, Job]] = []
+        self._arrivals = count()
+
+    def peek(self, now: float, *, fresh_first: bool = False) -> Job | None:
+        """The job that goes next, if any may go now."""
+        if self._head is None and self.size:
+            due = bool(self._retries) and self._retries[0][0] <= now
+            if fresh_first or not due:
+                self._head = self._next_fresh()
+            if self._head is None and due:
+                self._head = heapq.heappop(self._retries)[2]
+        return self._head
+
+    def pop(self) -> None:
+        """The job from `peek` has gone."""
+        assert self._head is not None
+        self._owe(-1, -self._head.claim)
+        self._head = None
+
+    def retry(self, job: Job, due: float) -> None:
+        heapq.heappush(self._retries, (due, next(self._arrivals), job))
+        self._owe(1, job.claim)
+
+    def _owe(self, jobs: int, money: int) -> None:
+        self.size += jobs
+        self.owed += money
+
+    def _next_fresh(self) -> Job | None:
+        raise NotImplementedError
+
+
+class QuestionLane(Lane):
+    def __init__(self, queue: Queue) -> None:
+        super().__init__(queue.target)
+        self.queue = queue
+        self._admitted: deque[tuple[int, Iterator[int]]] = deque()
+
+    def admit(self, repetition: int, claim: int) -> None:
+        if indices := self.queue.pending.get(repetition):
+            self._admitted.append((repetition, iter(indices)))
+            self._owe(len(indices), claim)
+
+    def _next_fresh(self) -> Job | None:
+        while self._admitted:
+            repetition, indices = self._admitted[0]
+            index = next(indices, None)
+            if index is not None:
+                return Job(self.queue.load(index), repetition)
+            self._admitted.popleft()
+        return None
+
+
+class JudgeLane(Lane):
+    """Follow-ups need no admission: their money was held when the reply was asked for."""
+
+    judging = True
+
+    def __init__(self, target: Target, ledger: Ledger, replies: ReplyReader) -> None:
+        super().__init__(target)
+        self._ledger = ledger
+        self._replies = replies
+        self._waiting: deque[tuple[Request, int, int]] = deque()
+
+    def add(self, follow_up: Request, repetition: int, reply_at: int) -> None:
+        self._waiting.append((follow_up, repetition, reply_at))
+        self._owe(1, follow_up.worst)
+
+    def _owe(self, jobs: int, money: int) -> None:
+        super()._owe(jobs, money)
+        self._ledger.held += money
+
+    def _next_fresh(self) -> Job | None:
+        if not self._waiting:
+            return None
+        follow_up, repetition, reply_at = self._waiting.popleft()
+        return Job.following(follow_up, repetition, self._replies.text_at(reply_at), reply_at)

@@ -1,0 +1,260 @@
+"""The live loop: pick a job that its limiter and the ledger allow, send it, log what came back."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from providers.types import Fault, Reply
+from runner.engine.health import MOST_REFUSALS, MOST_TRIES, Health, backoff
+from runner.engine.jobs import Job, Target, cost_of
+from runner.engine.lane import JudgeLane, Lane
+from runner.engine.ledger import Ledger
+from runner.engine.limits import Limiter
+from runner.engine.outcomes import excess_billed, result_record
+from runner.engine.state import RunState
+from runner.engine.transport import Transport
+from runner.log.history import position
+from runner.log.records import Failure
+from runner.log.writer import LogWriteError, Segment
+
+
+@dataclass(eq=False)
+class _Provider:
+    free_slots: int
+    judge: "_Caller | None" = None
+    callers: "deque[_Caller]" = field(default_factory=deque)
+
+
+@dataclass(eq=False)
+class _Caller:
+    lane: Lane
+    provider: _Provider
+    limiter: Limiter
+    health: Health
+    in_flight: int = 0
+    short_of_money: bool = False
+
+
+class LiveLoop:
+    """Lasts for an invocation, so that what it learns about limits does too."""
+
+    def __init__(
+        self, segment: Segment, ledger: Ledger, state: RunState, concurrency: int, retry_seconds: float
+    ) -> None:
+        self._segment = segment
+        self._ledger = ledger
+        self._state = state
+        self._concurrency = concurrency
+        self._retry_seconds = retry_seconds
+        self._transport = Transport()
+        self._limiters: dict[tuple[str, str], Limiter] = {}
+        self._changed = asyncio.Event()
+        self._calls: set[asyncio.Task[None]] = set()
+        self._in_flight = 0
+        self._crash: Exception | None = None
+        self._judge: JudgeLane | None = None
+        self._failed_before: set[str] = set()
+
+    def wake(self) -> None:
+        self._changed.set()
+
+    async def close(self) -> None:
+        for limiter in self._limiters.values():
+            limiter.close()
+        await self._transport.close()
+
+    async def run(
+        self, lanes: list[Lane], judge: JudgeLane | None, failed_before: set[str], admit: Callable[[bool], bool]
+    ) -> None:
+        """Send until nothing is left that may go.
+
+        `admit(drained)` is called at every turn, with True once all admitted work has ended; it says if any came.
+        """
+        self._judge = judge
+        self._failed_before = failed_before
+        providers, callers = self._arrange(lanes)
+        try:
+            while self._state.halt.count < 2:
+                self._changed.clear()
+                if self._state.sending and self._crash is None:
+                    admit(False)
+                    await self._fill(providers)
+                if not self._in_flight and not self._more_to_come(callers, admit):
+                    break
+                await self._changed.wait()
+        finally:
+            for task in self._calls:
+                task.cancel()
+            await asyncio.gather(*self._calls, return_exceptions=True)
+        if self._crash:
+            raise self._crash
+
+    def _arrange(self, lanes: list[Lane]) -> tuple[list[_Provider], list[_Caller]]:
+        providers: dict[str, _Provider] = {}
+        callers = []
+        for lane in lanes:
+            target = lane.target
+            slots = min(self._concurrency, target.most_in_flight or self._concurrency)
+            provider = providers.setdefault(target.host.name, _Provider(slots))
+            caller = _Caller(lane, provider, self._limiter(target, lanes), Health(self._retry_seconds))
+            callers.append(caller)
+            if lane.judging:
+                provider.judge = caller
+            else:
+                provider.callers.append(caller)
+        return list(providers.values()), callers
+
+    def _limiter(self, target: Target, lanes: list[Lane]) -> Limiter:
+        """One for each provider and model, at the lowest limit that any of its users states."""
+        key = (target.host.name, target.model)
+        if key not in self._limiters:
+            users = [lane.target for lane in lanes if (lane.target.host.name, lane.target.model) == key]
+            rpm = min((user.rpm for user in users if user.rpm), default=None)
+            tpm = min((user.tpm for user in users if user.tpm), default=None)
+            self._limiters[key] = Limiter(rpm, tpm, 1 / self._segment.shard[1], self.wake)
+        return self._limiters[key]
+
+    def _more_to_come(self, callers: list[_Caller], admit: Callable[[bool], bool]) -> bool:
+        """With nothing in flight."""
+        if not self._state.sending or self._crash:
+            return False
+        waiting = [caller for caller in callers if caller.lane.size and not self._state.is_stopped(caller.lane.target)]
+        if not waiting:
+            admitted = admit(True)
+            if admitted:
+                self.wake()
+            return admitted
+        if not all(caller.short_of_money for caller in waiting):
+            return True
+        before = self._ledger.free
+        self._ledger.release()
+        if self._ledger.others_may_give_back() or self._ledger.free > before:
+            return True
+        self._state.out_of_money = True
+        return False
+
+    async def _fill(self, providers: list[_Provider]) -> None:
+        now = time.monotonic()
+        try:
+            for provider in providers:
+                # The judge goes first, or replies would pile up unjudged.
+                while provider.free_slots and provider.judge and await self._start(provider.judge, now):
+                    pass
+                passed_over = 0
+                while provider.free_slots and passed_over < len(provider.callers):
+                    started = await self._start(provider.callers[0], now)
+                    passed_over = 0 if started else passed_over + 1
+                    provider.callers.rotate(-1)
+        except LogWriteError as error:
+            self._state.disk_error = str(error)
+
+    async def _start(self, caller: _Caller, now: float) -> bool:
+        lane, health = caller.lane, caller.health
+        caller.short_of_money = False
+        if not lane.size or self._state.is_stopped(lane.target):
+            return False
+        outage = health.in_outage
+        if outage and (caller.in_flight or now < health.probe_at):
+            return False
+        job = lane.peek(now, fresh_first=outage)
+        if job is None:
+            return False
+        tokens = _tokens_counted(job)
+        if not caller.limiter.is_open(tokens):
+            return False
+        hold = 0 if lane.judging else job.claim - job.worst
+        if not self._ledger.reserve(job.worst, hold, from_held=lane.judging):
+            caller.short_of_money = True
+            return False
+        lane.pop()
+        caller.provider.free_slots -= 1
+        caller.in_flight += 1
+        self._in_flight += 1
+        ticket = await caller.limiter.take(tokens)
+        task = asyncio.create_task(self._call(caller, job, hold, tokens, ticket))
+        self._calls.add(task)
+        return True
+
+    async def _call(self, caller: _Caller, job: Job, hold: int, tokens: int, ticket: float) -> None:
+        target = job.request.target
+        try:
+            started = time.monotonic()
+            outcome, limits = await self._transport.send(target, job.payload)
+            usage = outcome.usage
+            cost = cost_of(target.price, usage, False)
+            if isinstance(outcome, Reply):
+                caller.limiter.finished(ticket, tokens, _tokens_used(job, outcome), limits)
+                self._replied(caller, job, hold, outcome, cost, time.monotonic() - started)
+                return
+            if outcome.action == "slow_down":
+                caller.limiter.refused(ticket, tokens, outcome.retry_after, limits)
+            else:
+                caller.limiter.finished(ticket, tokens, None, limits)
+            self._ledger.settle(job.worst, hold, cost if usage or outcome.maybe_billed else 0)
+            self._faulted(caller, job, outcome, cost)
+        except LogWriteError as error:
+            self._state.disk_error = str(error)
+        except Exception as error:  # a bug: let the other paid calls land before it is raised
+            self._crash = error
+        finally:
+            caller.provider.free_slots += 1
+            caller.in_flight -= 1
+            self._in_flight -= 1
+            self._calls.discard(asyncio.current_task())
+            self._changed.set()
+
+    def _replied(self, caller: _Caller, job: Job, hold: int, reply: Reply, cost: int | None, seconds: float) -> None:
+        request, state = job.request, self._state
+        record = result_record(request.id, job.repetition, reply, cost, job.seed, job.judged, round(seconds, 4))
+        try:
+            offset = self._segment.write_call(record)
+        finally:
+            self._ledger.settle(job.worst, hold, cost)
+        caller.health.replied()
+        state.count_reply(request.target.name, reply)
+        if excess := excess_billed(reply, cost, job.worst, request.output_bound):
+            state.check_bill(request.target.name, excess, self._ledger.cap is not None)
+        if request.follow_up and self._judge:
+            wanted = request.wants_follow_up(reply.text, reply.finish)
+            if wanted:
+                reply_at = job.reply_at or position(self._segment.number, offset)
+                self._judge.add(request.follow_up, job.repetition, reply_at)
+            state.total += wanted - (job.reply_at is None)  # a verdict was counted on, a second one was not
+
+    def _faulted(self, caller: _Caller, job: Job, fault: Fault, cost: int | None) -> None:
+        target, state, now = job.request.target, self._state, time.monotonic()
+        job.refusals += fault.action == "slow_down"
+        job.faults += fault.action == "retry"
+        final = fault.action not in ("retry", "slow_down") or job.faults >= MOST_TRIES or job.refusals >= MOST_REFUSALS
+        if not state.stop_for(fault, target.name, target.host.name):
+            if reason := caller.health.reason_to_stop(fault, now, job.id in self._failed_before):
+                state.stop_model(target.name, reason)
+                final = True
+            elif final:
+                state.give_up(job.id, target.name, fault.message)
+            else:
+                wait = backoff(job.faults) if fault.action == "retry" else 0
+                caller.lane.retry(job, now + max(wait, fault.retry_after or 0))
+        # No credit is no fault of the job's: it stays pending.
+        final = final and fault.action != "stop_provider"
+        if final or cost:
+            at = round(time.time(), 3)
+            self._segment.write_call(
+                Failure(job.request.id, job.repetition, fault.message, final, at, fault.status, cost)
+            )
+
+
+def _tokens_counted(job: Job) -> int:
+    """What a host will count against its tokens a minute: a guess, put right from the usage."""
+    request = job.request
+    output = request.output_bound or 0 if request.target.wire.counts_output_limit else 0
+    return len(job.payload) // (4 if job.payload.isascii() else 2) + output
+
+
+def _tokens_used(job: Job, reply: Reply) -> int | None:
+    if reply.usage is None:
+        return None
+    limit = job.request.output_bound if job.request.target.wire.counts_output_limit else None
+    return reply.usage.input + (limit or reply.usage.output)

@@ -1,0 +1,89 @@
+"""How an invocation is going: what the terminal shows, and why it may end early."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from providers.types import Fault, Reply
+from runner.engine.jobs import Target
+
+TICK_SECONDS = 0.1
+
+
+@dataclass
+class Halt:
+    """Set from a signal handler or another thread. Once: stop sending. Twice: drop the calls in flight."""
+
+    count: int = 0
+
+    def ask(self) -> None:
+        self.count += 1
+
+
+@dataclass
+class RunState:
+    notify: Callable[[str], None]
+    halt: Halt = field(default_factory=Halt)
+    done: int = 0
+    total: int = 0
+    answered: int = 0  # in this invocation
+    out_of_money: bool = False
+    disk_error: str | None = None
+    given_up: set[str] = field(default_factory=set)  # jobs that wait for the next invocation
+    failures: Counter[str] = field(default_factory=Counter)  # by message
+    stopped_providers: dict[str, str] = field(default_factory=dict)
+    stopped_models: dict[str, str] = field(default_factory=dict)  # by target name
+    _said: set[str] = field(default_factory=set)
+    _versions: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    @property
+    def sending(self) -> bool:
+        return not self.halt.count and self.disk_error is None
+
+    def is_stopped(self, target: Target) -> bool:
+        return target.name in self.stopped_models or target.host.name in self.stopped_providers
+
+    def stop_model(self, name: str, reason: str) -> None:
+        if name not in self.stopped_models:
+            self.stopped_models[name] = reason
+            self.notify(f"Stopped {name}: {reason}")
+
+    def stop_provider(self, name: str, reason: str) -> None:
+        if name not in self.stopped_providers:
+            self.stopped_providers[name] = reason
+            self.notify(f"Stopped provider {name}: {reason}")
+
+    def stop_for(self, fault: Fault, name: str, provider: str) -> bool:
+        """Stop the model or its provider if the fault calls for that."""
+        if fault.action == "stop_model":
+            self.stop_model(name, fault.message)
+        elif fault.action == "stop_provider":
+            self.stop_provider(provider, fault.message)
+        return fault.action in ("stop_model", "stop_provider")
+
+    def give_up(self, job: str, name: str, message: str) -> None:
+        self.given_up.add(job)
+        self.failures[f"{name}: {message}"] += 1
+
+    def say_once(self, topic: str, message: str) -> None:
+        if topic not in self._said:
+            self._said.add(topic)
+            self.notify(message)
+
+    def count_reply(self, name: str, reply: Reply) -> None:
+        self.done += 1
+        self.answered += 1
+        version = (reply.model, reply.fingerprint)
+        first = self._versions.setdefault(name, version)
+        if version != first:
+            self.say_once(
+                f"version {name}",
+                f"Warning: the model name or fingerprint that {name} reports changed from {first} to {version}.",
+            )
+
+    def check_bill(self, name: str, excess: str | None, capped: bool) -> None:
+        """No cap can hold against a host that bills more than a call's worst case."""
+        if excess and capped:
+            self.stop_model(name, f"{excess}, so the budget cannot be held.")
+        elif excess:
+            self.say_once(f"excess {name}", f"Warning about {name}: {excess}.")

@@ -1,0 +1,159 @@
+"""What the work that is left would cost, and how long it would take."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from providers.types import Usage
+from runner.engine.batch_send import SMALLEST_WAVE_SHARE
+from runner.engine.jobs import Request, Target, Work
+from runner.log.history import History, Tokens
+from runner.planning.plan import Plan
+
+# Guesses for a run with no replies yet.
+_BYTES_A_TOKEN = 4
+_SHORT_REPLY_TOKENS = 12
+_LONG_REPLY_SHARE = 0.7
+_UNLIMITED_REPLY_TOKENS = 512
+_MOST_WAVES = 1000
+
+
+@dataclass
+class Row:
+    """One model's jobs still to do. Money is in nanodollars."""
+
+    target: Target
+    done: int
+    left: int = 0
+    tokens: float = 0
+    expected: float = 0  # live, or in a batch if that is how it will run
+    expected_in_batch: float = 0
+    ceiling: int = 0
+    guessed: int = 0  # jobs for which the log has nothing like them
+    unlimited: bool = False  # some job has no token limit, so there is no ceiling
+
+    @property
+    def minutes(self) -> float | None:
+        """At the stated rate limits."""
+        limits = ((self.left, self.target.rpm), (self.tokens, self.target.tpm))
+        return max((amount / limit for amount, limit in limits if limit), default=None)
+
+
+@dataclass
+class Estimate:
+    rows: list[Row]
+    repetitions: dict[int, list[float]] = field(default_factory=dict)  # expected cost and ceiling of each
+    sample: Request | None = None
+
+    @property
+    def expected(self) -> float:
+        return sum(row.expected for row in self.rows)
+
+    @property
+    def ceiling(self) -> int:
+        return sum(row.ceiling for row in self.rows)
+
+    @property
+    def priced(self) -> bool:
+        return all(row.target.price for row in self.rows if row.left)
+
+    def repetitions_bought(self, money: float, planned: int) -> int:
+        """Whole repetitions, those already done included, at the expected cost."""
+        for repetition, (expected, _) in sorted(self.repetitions.items()):
+            money -= expected
+            if money < 0:
+                return repetition
+        last = self.repetitions.get(planned - 1, [0])[0]
+        return planned + (int(money // last) if last else 0)
+
+    def waves(self, money: float, cap: int) -> tuple[int, float]:
+        """How many waves of batches the budget implies, and the share of the work that they get done."""
+        left, waves = 1.0, 0
+        while left > 1e-9 and waves < _MOST_WAVES:
+            fits = money / self.ceiling if self.ceiling else math.inf
+            if fits < left and (money <= 0 or money < cap / SMALLEST_WAVE_SHARE):
+                break
+            sent = min(fits, left)
+            left, money, waves = left - sent, money - sent * self.expected, waves + 1
+        return waves, 1 - left
+
+
+class _Usages:
+    """A request's expected tokens: its own mean in the log, else that of requests like it, else a guess."""
+
+    def __init__(self, plan: Plan, history: History, judge: Target | None) -> None:
+        self._own = history.tokens
+        self._short = plan.short_replies
+        self._judge = judge
+        self._alike: defaultdict[tuple[object, ...], Tokens] = defaultdict(Tokens)
+        self._bytes: Counter[tuple[object, ...]] = Counter()
+        for request in plan.requests(history.tokens):
+            for kind in _kinds(request):
+                self._alike[kind].add(self._own[request.id])
+                self._bytes[kind] += len(request.messages) * self._own[request.id].calls
+
+    def of(self, request: Request, reply_tokens: int = 0) -> tuple[Usage, bool]:
+        """With whether it is a guess."""
+        size = len(request.messages)
+        if seen := self._own.get(request.id):
+            return Usage(*(round(count / seen.calls) for count in (seen.input, seen.output, seen.cached))), False
+        for kind in _kinds(request):
+            if seen := self._alike.get(kind):
+                scale = size / self._bytes[kind]
+                return Usage(
+                    round(seen.input * scale), round(seen.output / seen.calls), round(seen.cached * scale)
+                ), False
+        limit = request.output_bound or _UNLIMITED_REPLY_TOKENS
+        short = request.target is self._judge or (self._short and request.follow_up is None)
+        output = min(limit, _SHORT_REPLY_TOKENS) if short else round(limit * _LONG_REPLY_SHARE)
+        return Usage(size // _BYTES_A_TOKEN + reply_tokens, output), True
+
+
+def _kinds(request: Request) -> list[tuple[object, ...]]:
+    """Closest first."""
+    latin = request.messages.isascii() or len(request.messages) < 1.2 * len(request.messages.decode())
+    kind = (request.target.name, request.follow_up is None)
+    return [(*kind, latin), kind]
+
+
+def estimate(plan: Plan, work: Work, history: History) -> Estimate:
+    """`history` must have its `tokens`."""
+    rows = {target.name: Row(target, work.done[target.name]) for target in plan.targets}
+    result, usages = Estimate(list(rows.values())), _Usages(plan, history, work.judge)
+
+    def count(request: Request, repetitions: list[int], reply_tokens: int = 0) -> Usage:
+        usage, guessed = usages.of(request, reply_tokens)
+        row, price, jobs = rows[request.target.name], request.target.price, len(repetitions)
+        cost = price.cost(usage, request.target.batch) if price else 0
+        row.left += jobs
+        row.guessed += jobs * guessed
+        row.tokens += jobs * (usage.input + usage.output)
+        row.expected += jobs * cost
+        row.expected_in_batch += jobs * (price.cost(usage, True) if price else 0)
+        row.ceiling += jobs * request.worst
+        row.unlimited |= request.output_bound is None
+        for repetition in repetitions:
+            totals = result.repetitions.setdefault(repetition, [0, 0])
+            totals[0] += cost
+            totals[1] += request.worst
+        return usage
+
+    for request, repetitions in _pending(work):
+        result.sample = result.sample or request
+        usage = count(request, repetitions)
+        if request.follow_up:
+            count(request.follow_up, repetitions, usage.output)
+    for request, repetition, _ in work.follow_ups:
+        count(request, [repetition], _UNLIMITED_REPLY_TOKENS)
+    return result
+
+
+def _pending(work: Work) -> Iterator[tuple[Request, list[int]]]:
+    for queue in work.queues:
+        by_index = defaultdict(list)
+        for repetition, indices in queue.pending.items():
+            for index in indices:
+                by_index[index].append(repetition)
+        for index, repetitions in by_index.items():
+            yield queue.load(index), repetitions

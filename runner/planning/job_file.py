@@ -1,0 +1,217 @@
+"""A job file as requests and a manifest. Its lines wait in a spool file, not in memory."""
+
+import hashlib
+import tempfile
+from array import array
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from providers.bounds import token_limit, unbounded
+from providers.types import SetupError
+from runner.engine.jobs import Queue, Request, Target, Work, encode_request
+from runner.log import records as log
+from runner.log.files import decoder_for
+from runner.log.history import History, Link
+from runner.log.identity import ID_LENGTH, digest
+from runner.log.writer import encode_line
+from runner.manifest import JobsManifest
+from runner.planning.earlier import Earlier, decode_manifest
+from runner.planning.options import Options
+from runner.planning.plan import Scope, check_job_count, check_selection, not_done
+from runner.planning.roster import Member, Roster
+from runner.reading.limits import MAX_JSONL_BYTES
+from runner.reading.messages import fault, quoted
+from runner.reading.text import file_head
+from runner.spec.job_file import JobLine, job_lines
+from runner.spec.model import Model
+
+_DEFAULT_PROVIDER = "openai"
+_STRIDE = ID_LENGTH + 1
+_TEXT_ONLY = ("tools", "functions", "logprobs")
+_MOST_SHAPES = 100
+
+
+class _Lines:
+    """The lines for one model."""
+
+    def __init__(self, member: Member) -> None:
+        self.member = member
+        self.numbers = array("I")  # places in the file's order, from 0
+        self.worst = array("q")
+        self.shapes: set[tuple[str, ...]] = set()  # the sets of body fields seen
+
+
+class JobFilePlan:
+    short_replies = False
+
+    def __init__(self, path: Path, options: Options, roster: Roster, earlier: Earlier, spool: IO[bytes]) -> None:
+        earlier.refuse_other_kind("jobs")
+        self.roster = roster
+        self.repetitions = options.repetitions or 1
+        self.links: Mapping[str, Link] = {}
+        self._path = path
+        self._options = options
+        self._spool = spool
+        self._offsets = array("q", [0])
+        self._ids = bytearray()
+        self._by_model: dict[tuple[str, str], _Lines] = {}
+        self._source = self._source_digest()
+        newest = earlier.newest("jobs")
+        before = decode_manifest(newest, JobsManifest) if newest else None
+        # An unchanged file has been checked and logged: it is only read again if some of it is left to do.
+        self._unchanged = before is not None and before.source == self._source
+        if before and self._unchanged:
+            self._ids += before.requests.encode()
+            for record in before.models:
+                self._lines_for(record.provider, record.model)
+        else:
+            self._scan()
+        models = [lines.member.record for lines in self._by_model.values()]
+        self._changed = not (
+            before and self._unchanged and (before.models, before.repetitions) == (models, self.repetitions)
+        )
+        check_job_count((len(self._ids) + 1) // _STRIDE * self.repetitions)
+        check_selection(options.models, [record.model for record in models])
+        self._sending = [
+            lines for (_, model), lines in self._by_model.items() if options.models is None or model in options.models
+        ]
+        self.targets: list[Target] = [lines.member.target for lines in self._sending]
+
+    def _source_digest(self) -> str:
+        file_head(self._path, MAX_JSONL_BYTES)
+        with self._path.open("rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+        return digest(content, self._options.provider, self._options.max_tokens, self._options.budget is not None)
+
+    def _lines_for(self, provider: str, model: str) -> _Lines:
+        if (provider, model) not in self._by_model:
+            options = self._options
+            spec = Model(provider, model, price=options.price, rpm=options.rpm, tpm=options.tpm)
+            member = self.roster.add(f"{model} at {provider}", spec, {"model": model}, "--price IN,OUT", seeded=False)
+            self._by_model[provider, model] = _Lines(member)
+        return self._by_model[provider, model]
+
+    def _scan(self) -> None:
+        """Check every line before any is sent."""
+        self._ids.clear()
+        names = array("q")
+        for line in job_lines(self._path):
+            try:
+                self._add(line)
+            except SetupError as error:
+                raise fault(self._path, line.number, str(error)) from None
+            names.append(hash(line.name))
+        self._spool.flush()
+        del self._ids[-1]
+        self._refuse_duplicates({one for one, other in pairwise(sorted(names)) if one == other})
+
+    def _add(self, line: JobLine) -> None:
+        options, body = self._options, line.body
+        provider = options.provider or line.provider or _DEFAULT_PROVIDER
+        lines = self._lines_for(provider, body["model"])
+        if options.max_tokens and token_limit(body) is None:
+            body["max_tokens"] = options.max_tokens
+        if options.budget is not None:
+            self._require_bounded_cost(line)
+        if (shape := tuple(body)) not in lines.shapes and len(lines.shapes) < _MOST_SHAPES:
+            lines.shapes.add(shape)
+            self._note_lost_fields(lines.member, line)
+        request = digest(lines.member.identity, body, line.name)
+        record = encode_line(log.Request(request, provider, body, name=line.name))
+        self._spool.write(record)
+        lines.numbers.append(len(self._offsets) - 1)
+        lines.worst.append(encode_request(request, lines.member.target, body, seeded=False).worst)
+        self._offsets.append(self._offsets[-1] + len(record))
+        self._ids += f"{request} ".encode()
+
+    def _require_bounded_cost(self, line: JobLine) -> None:
+        if token_limit(line.body) is None:
+            raise fault(
+                self._path, line.number, "a budget needs `max_tokens`. Set it in the line, or pass --max-tokens."
+            )
+        if surcharge := unbounded(line.body):
+            raise fault(self._path, line.number, f"a budget cannot be held for a job that is charged for {surcharge}.")
+
+    def _note_lost_fields(self, member: Member, line: JobLine) -> None:
+        notes = [
+            f"Warning: `{field}` has no effect on {member.target.name} ({why})."
+            for field, why in member.target.wire.ineffective(line.body).items()
+        ]
+        notes += [
+            f"Warning: jobs have `{field}`, but the log keeps only a reply's text and reasoning."
+            for field in _TEXT_ONLY
+            if line.body.get(field)
+        ]
+        self.roster.notes += [note for note in notes if note not in self.roster.notes]
+
+    def _refuse_duplicates(self, suspects: set[int]) -> None:
+        first_line: dict[str, int] = {}
+        for line in job_lines(self._path) if suspects else ():
+            if hash(line.name) in suspects and first_line.setdefault(line.name, line.number) != line.number:
+                cause = f"duplicate id {quoted(line.name)}, which line {first_line[line.name]} has too."
+                raise fault(self._path, line.number, cause)
+
+    def manifests(self) -> list[log.Manifest]:
+        if not self._changed:
+            return []
+        models = [lines.member.record for lines in self._by_model.values()]
+        settings = self.roster.provider_settings()
+        manifest = JobsManifest(self._path.stem, self.repetitions, models, settings, self._ids.decode(), self._source)
+        return [log.Manifest("jobs", msgspec.Raw(msgspec.json.encode(manifest)))]
+
+    def records(self, logged: Collection[str]) -> Iterator[bytes]:
+        if self._unchanged:
+            return
+        self._spool.seek(0)
+        number = 0
+        while chunk := self._spool.readlines(1 << 20):
+            yield b"".join(line for at, line in enumerate(chunk, number) if not logged or self._id(at) not in logged)
+            number += len(chunk)
+
+    def _id(self, number: int) -> str:
+        return self._ids[number * _STRIDE : number * _STRIDE + ID_LENGTH].decode()
+
+    def _load(self, lines: _Lines, index: int) -> Request:
+        number = lines.numbers[index]
+        start, end = self._offsets[number], self._offsets[number + 1]
+        self._spool.seek(start)
+        record = decoder_for(log.Request).decode(self._spool.read(end - start))
+        return encode_request(record.id, lines.member.target, record.body, seeded=False)
+
+    def requests(self, ids: Collection[str]) -> Iterator[Request]:
+        for lines in self._by_model.values() if ids else ():
+            for index, number in enumerate(lines.numbers):
+                if self._id(number) in ids:
+                    yield self._load(lines, index)
+
+    def work(self, history: History, scope: Scope) -> Work:
+        work, repetitions = Work([]), range(self.repetitions)
+        if len(self._offsets) == 1:
+            count = (len(self._ids) + 1) // _STRIDE
+            if not any(not_done(repetitions, history.done.get(self._id(number), 0)) for number in range(count)):
+                work.done["all models"] = count * self.repetitions
+                return work
+            self._scan()
+            if self._source_digest() != self._source:
+                raise fault(self._path, None, "the file changed while it was being read. Run again.")
+        for lines in self._sending:
+            queue = Queue(lines.member.target, partial(self._load, lines))
+            work.queues.append(queue)
+            for number, worst in zip(lines.numbers, lines.worst, strict=True):
+                request = self._id(number)
+                scope.enqueue(work, queue, request, repetitions, history.done.get(request, 0), worst, None)
+        return work
+
+
+def open_spool(run: Path) -> IO[bytes]:
+    """Beside the run if it can be, since the system's temporary folder may be small, or be memory."""
+    beside = next(folder for folder in (run.absolute(), *run.absolute().parents) if folder.is_dir())
+    try:
+        return tempfile.TemporaryFile(dir=beside)
+    except OSError:
+        return tempfile.TemporaryFile()

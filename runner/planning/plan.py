@@ -1,0 +1,95 @@
+"""What a study, a job file and a judge check have in common."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from runner.engine.jobs import Queue, Request, Target, Work
+from runner.errors import InputError
+from runner.log.history import History, Link
+from runner.log.identity import in_shard, split_job_id
+from runner.log.locks import Shard
+from runner.log.records import Manifest
+from runner.planning.roster import Roster
+from runner.reading.limits import MAX_JOBS
+from runner.reading.messages import quoted, suggestion
+
+
+class Plan(Protocol):
+    roster: Roster
+    links: Mapping[str, Link]
+    targets: list[Target]  # those that this invocation may call
+    repetitions: int
+    short_replies: bool  # whether a request with no follow-up asks for just a number
+
+    def manifests(self) -> list[Manifest]:
+        """Those that the log lacks."""
+
+    def records(self, logged: Collection[str]) -> Iterator[bytes]:
+        """The lines of the prompts and requests that are not logged yet."""
+
+    def work(self, history: History, scope: "Scope") -> Work: ...
+
+    def requests(self, ids: Collection[str]) -> Iterator[Request]:
+        """Those of these requests that are in the plan."""
+
+
+@dataclass
+class Scope:
+    """Which of a plan's jobs this invocation may send now."""
+
+    shard: Shard
+    skip: dict[str, set[int]] = field(default_factory=dict)  # by request: repetitions given up on
+    batched: dict[str, set[int]] = field(default_factory=dict)
+
+    def withholds(self, request: str, repetition: int) -> bool:
+        return repetition in self.skip.get(request, ()) or repetition in self.batched.get(request, ())
+
+    def enqueue(
+        self,
+        work: Work,
+        queue: Queue,
+        request: str,
+        repetitions: Sequence[int],
+        done: int,
+        claim: int,
+        hold: int | None,
+    ) -> None:
+        """Count a request's jobs, and queue those still to send. `hold` is None if it has no follow-up."""
+        if self.shard[1] > 1:
+            repetitions = [repetition for repetition in repetitions if in_shard(request, repetition, self.shard)]
+        left = not_done(repetitions, done)
+        work.done[queue.target.name] += len(repetitions) - len(left)
+        work.left += len(left) * (1 if hold is None else 2)
+        if request in self.skip or request in self.batched:
+            work.held += (hold or 0) * len(self.batched.get(request, set()).intersection(left))
+            left = [repetition for repetition in left if not self.withholds(request, repetition)]
+        queue.add(claim, left)
+
+
+def by_request(jobs: Iterable[str]) -> dict[str, set[int]]:
+    grouped = defaultdict(set)
+    for job in jobs:
+        request, repetition = split_job_id(job)
+        grouped[request].add(repetition)
+    return dict(grouped)
+
+
+def not_done(repetitions: Sequence[int], done: int) -> Sequence[int]:
+    """`done` has a bit for each repetition with a result."""
+    if not done:
+        return repetitions
+    bits = f"{done:b}"[::-1]
+    return [repetition for repetition in repetitions if bits[repetition : repetition + 1] != "1"]
+
+
+def check_job_count(count: int) -> None:
+    if count > MAX_JOBS:
+        raise InputError(f"That is {count:,} jobs, and the limit for one run is {MAX_JOBS:,}.")
+
+
+def check_selection(chosen: Sequence[str] | None, names: Collection[str]) -> None:
+    for name in chosen or ():
+        if name not in names:
+            raise InputError(f"--models: there is no model {quoted(name)}. {suggestion(name, names)}")

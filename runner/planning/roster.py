@@ -1,0 +1,190 @@
+"""The models of a run: their hosts, keys, prices and, for local ones, weights and servers."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from providers.bounds import unbounded
+from providers.catalogue import Host, ProviderSettings, resolve_host
+from providers.prices import Price, look_up
+from providers.types import BatchApi, Body, Wire
+from providers.wire import make_wire
+from runner.engine.jobs import Target
+from runner.errors import InputError
+from runner.log.identity import digest
+from runner.manifest import ModelRecord
+from runner.planning.earlier import Earlier
+from runner.spec.keys import read_keys
+from runner.spec.model import Model
+
+if TYPE_CHECKING:
+    from providers.local.server import LocalServer
+    from providers.local.weights import Weights
+
+LOCAL = "local"
+_ANY_MESSAGES = [{"role": "user", "content": "."}]
+
+
+@dataclass(eq=False)
+class Member:
+    """A model as this run uses it."""
+
+    spec: Model
+    target: Target
+    record: ModelRecord
+    identity: str  # a digest of all that it adds to a request
+    weights: "Weights | None"
+    price_field: str  # where the user would set its price
+
+
+class Roster:
+    def __init__(
+        self,
+        providers: Mapping[str, ProviderSettings],
+        base: Path,
+        earlier: Earlier,
+        notify: Callable[[str], None],
+        *,
+        batch: bool = False,
+        download: bool = True,
+    ) -> None:
+        self.members: list[Member] = []
+        self.notes: list[str] = []
+        self._providers = providers
+        self._base = base
+        self._earlier = earlier
+        self._notify = notify
+        self._batch = batch
+        self._download = download
+        self._keys = read_keys(notify)
+        self._servers: dict[str, LocalServer] = {}
+
+    def add(self, name: str, model: Model, body: Body, price_field: str, *, seeded: bool = True) -> Member:
+        """`body` is the logical body that all its requests share."""
+        host = self._host(model.provider)
+        key = self._keys.get(host.key_variable)
+        wire = make_wire(host, model.model, key, model.quirks)
+        weights = self._weights(model) if host.name == LOCAL else None
+        price = model.price.for_host(host) if model.price else self._listed_price(host, model.model)
+        batch = self._batch if model.batch is None else model.batch
+        if batch and not host.batch_api:
+            self.notes.append(f"{name} runs live: provider {host.name} has no Batch API.")
+        rpm, tpm = model.rpm or host.rpm, model.tpm or host.tpm
+        target = Target(name, host, model.model, wire, key, price, rpm, tpm, batch and host.batch_api)
+        if host.name == LOCAL:
+            from providers.local.server import SLOTS
+
+            target.most_in_flight = SLOTS
+        sent = dict(wire.translate({**body, "messages": _ANY_MESSAGES}))
+        del sent["messages"]
+        ineffective = wire.ineffective({**body, "seed": 0} if seeded else body)
+        self.notes += [f"Warning: `{field}` has no effect on {name} ({why})." for field, why in ineffective.items()]
+        record = ModelRecord(
+            model.label,
+            host.name,
+            model.model,
+            _endpoint(host),
+            body,
+            sent,
+            wire.seed_field if seeded else None,
+            ineffective,
+            price,
+            weights.digest if weights else None,
+            listed_price=model.price is None,
+        )
+        # The catalogue's quirks are left out, so that an upgrade bills nothing again; the user's own are settings.
+        overrides = msgspec.to_builtins([host.quirks, model.quirks])
+        identity = digest(host.name, {**body, "model": record.weights or model.model}, overrides)
+        member = Member(model, target, record, identity, weights, price_field)
+        self.members.append(member)
+        return member
+
+    def _host(self, name: str) -> Host:
+        return resolve_host(name, self._providers.get(name), os.environ)
+
+    def _weights(self, model: Model) -> "Weights | None":
+        from providers.local.weights import cached_weights, find_weights
+
+        if self._download:
+            return find_weights(model.model, self._base, self._notify)
+        return cached_weights(model.model, self._base)
+
+    def _listed_price(self, host: Host, model: str) -> Price | None:
+        for record in reversed(self._earlier.models):
+            if (record.provider, record.model) == (host.name, model) and record.listed_price and record.price:
+                return record.price
+        return look_up(host, model)
+
+    def provider_settings(self) -> dict[str, dict[str, Any]]:
+        names = dict.fromkeys(member.record.provider for member in self.members)
+        return {name: msgspec.to_builtins(self._providers.get(name) or ProviderSettings()) for name in names}
+
+    def require_keys(self, providers: Iterable[str]) -> None:
+        hosts = [self._host(name) for name in dict.fromkeys(providers)]
+        if missing := [host.key_variable for host in hosts if host.needs_key and host.key_variable not in self._keys]:
+            raise InputError(
+                f"Missing keys: {', '.join(missing)}. Set them in the environment or in .env; nothing was sent. "
+                "--dry-run needs no key, nor does the quick start (specs/quickstart.json, or `culture-runner init`)."
+            )
+
+    def require_bounded_cost(self, targets: Iterable[Target]) -> None:
+        """A cap can only be held where every call has a worst case."""
+        names = {target.name for target in targets}
+        members = [member for member in self.members if member.target.name in names]
+        if unpriced := [member for member in members if member.target.price is None]:
+            listed = ", ".join(f"{member.target.name} (set {member.price_field})" for member in unpriced)
+            raise InputError(f"A budget needs a price, in USD a million tokens, and none is known for {listed}.")
+        for member in members:
+            if surcharge := unbounded(member.record.asked):
+                raise InputError(f"A budget cannot be held for {member.target.name}: it is charged for {surcharge}.")
+
+    def start_local(self, targets: Iterable[Target]) -> None:
+        by_name = {member.target.name: member for member in self.members}
+        for target in targets:
+            member = by_name[target.name]
+            if member.weights is None:
+                continue
+            if member.weights.digest not in self._servers:
+                from providers.local.server import LocalServer
+
+                server = LocalServer(member.weights)
+                server.start()
+                self._servers[member.weights.digest] = server
+            server = self._servers[member.weights.digest]
+            target.host, target.key = replace(target.host, base_url=server.base_url), server.key
+            target.wire = make_wire(target.host, target.model, target.key, member.spec.quirks)
+
+    def stop_local(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].stop()
+
+    def endpoint(self, provider: str) -> str:
+        return _endpoint(self._host(provider))
+
+    def batch_api(self, provider: str, model: str) -> tuple[BatchApi, float]:
+        from providers.batch.connect import open_batch_api
+
+        host = self._host(provider)
+        key = self._keys.get(host.key_variable)
+        return open_batch_api(host, model, key, self._wire(host, model, key)), host.poll_seconds
+
+    def _wire(self, host: Host, model: str, key: str | None) -> Wire:
+        for member in self.members:
+            if (member.record.provider, member.record.model) == (host.name, model):
+                return member.target.wire
+        return make_wire(host, model, key)
+
+
+def _endpoint(host: Host) -> str:
+    return LOCAL if host.name == LOCAL else host.base_url
+
+
+def providers_for_batches(earlier: Earlier) -> dict[str, ProviderSettings]:
+    """The logged settings of the providers with open batches, which the spec may no longer name."""
+    names = {intent.provider for intent in earlier.money.open_batches.values()}
+    return {name: msgspec.convert(earlier.providers.get(name, {}), ProviderSettings) for name in names}

@@ -1,0 +1,74 @@
+"""Reading a spec, and the checks that span its fields."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from runner.errors import InputError
+from runner.reading.documents import convert_document, document_error, read_document
+from runner.spec.model import Spec
+from runner.spec.survey import build_survey
+from runner.survey.model import OPEN_METHODS, Persona, Survey, Wording
+
+_Field = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class LoadedSpec:
+    spec: Spec
+    name: str
+    base: Path  # paths in the spec are relative to this
+
+
+def load_spec(source: Path | Mapping[str, Any], repetitions: int | None = None) -> LoadedSpec:
+    if isinstance(source, Path):
+        spec, stem, base = read_document(source, Spec), source.stem, source.parent
+    else:
+        spec, stem, base = convert_document(source, Spec, "spec"), "study", Path()
+    for field, cause in _faults(spec):
+        if isinstance(source, Path):
+            raise document_error(source, field, cause)
+        raise InputError(f"spec: {'.'.join(map(str, field))}: {cause}")
+    if repetitions is not None:
+        spec = replace(spec, repetitions=repetitions)
+    return LoadedSpec(spec, spec.name or stem, base)
+
+
+def survey_of(loaded: LoadedSpec, builtin: Wording | None = None) -> tuple[Survey, list[str]]:
+    """With the codes of the study's countries."""
+    spec = loaded.spec
+    return build_survey(
+        instruments=spec.instruments,
+        wording=spec.wording,
+        reference=spec.reference,
+        countries=spec.countries,
+        key=spec.key,
+        base=loaded.base,
+        builtin=builtin,
+    )
+
+
+def personas_of(spec: Spec) -> list[Persona]:
+    return [Persona(name=persona) if isinstance(persona, str) else persona for persona in spec.personas]
+
+
+def _faults(spec: Spec) -> Iterator[tuple[_Field, str]]:
+    if spec.name and (re.search(r"[/\\\x00-\x1f]", spec.name) or not spec.name.strip(". ") or len(spec.name) > 200):
+        yield ("name",), "it names a folder, so it must be short, hold no slash, and not be dots alone."
+    if spec.judge is None and (needing := [method for method in spec.methods if method in OPEN_METHODS]):
+        yield (), f"the open methods ({', '.join(needing)}) need a `judge`. Add one, or set `methods` to FC and FR."
+    yield from _repeats("models", [model.label for model in spec.models], " Give each its own `name`.")
+    yield from _repeats("personas", [persona.name for persona in personas_of(spec)], " Give each its own `name`.")
+    yield from _repeats("methods", spec.methods)
+
+
+def _repeats(field: str, names: Sequence[str], remedy: str = "") -> Iterator[tuple[_Field, str]]:
+    seen: set[str] = set()
+    for index, name in enumerate(names):
+        if name in seen:
+            yield (field, index), f"duplicate: {name!r} is given twice.{remedy}"
+        seen.add(name)

@@ -1,0 +1,89 @@
+"""Driving the product as a user does. With the `server` fixture, provider `lab` is the loopback provider."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PRICE = {"input": 1, "output": 2}
+
+
+def model(name="m", provider="lab", **fields):
+    return {"name": name, "provider": provider, "model": name, "price": PRICE, **fields}
+
+
+def study(**fields):
+    """A spec: 11 questions a method and repetition."""
+    return {
+        "name": "study",
+        "models": [model()],
+        "judge": model("judge"),
+        "instruments": ["wvs"],
+        "countries": ["DEU"],
+        "methods": ["FC"],
+        "sampling": {"temperature": 0.7, "max_tokens": 64},
+        **fields,
+    }
+
+
+def write_study(path="study.json", **fields):
+    Path(path).write_text(json.dumps(study(**fields)))
+    return str(path)
+
+
+def write_jobs(count, path="jobs.jsonl", **fields):
+    with Path(path).open("w") as file:
+        for number in range(count):
+            messages = [{"role": "user", "content": f"job {number}"}]
+            line = {"id": f"j{number}", "model": "m", "messages": messages, "max_tokens": 16, **fields}
+            file.write(json.dumps(line) + "\n")
+    return str(path)
+
+
+def start(*arguments, **options):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-m", "runner", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=environment, encoding="utf-8", **pipes, **options)
+
+
+def finish(process, expect=0):
+    """Gives standard output and error, together."""
+    try:
+        out, err = process.communicate(timeout=400)
+    finally:
+        process.kill()
+    assert process.returncode == expect, f"exit {process.returncode}\n{out}\n{err}"
+    assert "Traceback" not in err, err
+    process.out = out
+    return out + err
+
+
+def cli(*arguments, expect=0):
+    return finish(start(*arguments), expect)
+
+
+def stdout_lines(*arguments):
+    process = start(*arguments)
+    finish(process)
+    return [json.loads(line) for line in process.out.split("\n") if line]
+
+
+def status(run):
+    return json.loads(cli("status", run, "--json").partition("\n}")[0] + "}")
+
+
+def logged(run, kind="result"):
+    """Whole records of one type, read with no help from the product."""
+    lines = (line for path in sorted(Path(run, "log").glob("*.jsonl")) for line in path.read_bytes().split(b"\n")[:-1])
+    return [record for record in map(json.loads, lines) if record["type"] == kind]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
