@@ -68,7 +68,6 @@ def weighted_kappa(pairs: pl.DataFrame) -> float | None:
 def _disagreement(answers: list[list[int]], kind: str, n_options: int) -> NDArray[np.float64]:
     """From 0 to 1, between every two answers."""
     sizes = np.array([len(answer) for answer in answers])
-    apart: NDArray[np.float64]
     if kind == "ordinal":
         points = np.array([answer[0] for answer in answers])
         apart = np.abs(points[:, None] - points) / (n_options - 1)
@@ -80,4 +79,4 @@ def _disagreement(answers: list[list[int]], kind: str, n_options: int) -> NDArra
     else:
         places = np.array([answer + [-1] * (sizes.max() - len(answer)) for answer in answers])
         apart = (places[:, None] != places).sum(axis=2) / np.maximum(sizes[:, None], sizes)
-    return apart
+    return np.asarray(apart, dtype=np.float64)

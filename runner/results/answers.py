@@ -34,21 +34,23 @@ def read_study(planned: Planned) -> Study:
     calls = scan_calls(planned.run, planned.damage)
     cells, forms = _cells(manifest)
     asked = calls.attach(_jobs(cells, manifest.repetitions))
-    asked = asked.hstack(read_replies(asked, forms)).with_columns(
-        to_judge=pl.col("text").is_not_null() & pl.col("outcome").is_null()
-    )
-    judged = judge_replies(calls, asked.filter("to_judge"), forms)
-    verdicts = judged.select(pl.all().gather(_place_among(asked["to_judge"])))
+    is_open = asked["first_try"].is_not_null() & asked["text"].is_not_null()
+    replies = asked.select("position", "repetition", "form", "first_try", "retry").filter(is_open)
+    verdicts = judge_replies(calls, replies, forms).select(pl.all().gather(_place_among(is_open)))
+    # The judge is asked only about a reply that says something, so the bulk of a log's text need not be searched.
+    unread = pl.when(verdicts["judge_position"].is_null()).then("text")
+    asked = asked.drop("first_try", "retry").hstack(read_replies(asked.with_columns(text=unread), forms))
     no_reply = pl.when(pl.col("error").is_null()).then(pl.lit("pending")).otherwise(pl.lit("failed"))
     rows = asked.with_columns(
         *verdicts.select("judge_request", "judge_position", "verdict"),
+        to_judge=is_open & pl.col("outcome").is_null(),
         outcome=pl.coalesce("outcome", verdicts["outcome"], no_reply),
         answer=pl.coalesce(verdicts["answer"], "answer"),
         error=pl.coalesce("error", verdicts["error"]),
         cut=pl.col("finish").eq_missing("length"),
         id=pl.format("{}-{}", "request", "repetition"),
     )
-    return Study(planned, calls, manifest, forms, rows.drop("first_try", "retry", "finish"))
+    return Study(planned, calls, manifest, forms, rows.drop("finish"))
 
 
 def judge_replies(calls: Calls, replies: pl.DataFrame, forms: list[Form]) -> pl.DataFrame:

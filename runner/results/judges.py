@@ -85,7 +85,7 @@ def _kept(study: Study, judged: pl.DataFrame, judge_id: str) -> pl.DataFrame:
     )
 
 
-def _agreement(study: Study, rows: list[dict[str, object]]) -> pl.DataFrame:
+def _agreement(study: Study, rows: list[dict[str, str | float | None]]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema_overrides={"kappa": pl.Float64}).select(
         *judge_columns(study), pl.exclude("correct", "kappa"), *percent_with_interval("correct", "agreement"), "kappa"
     )

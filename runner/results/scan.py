@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +22,15 @@ from runner.manifest import CheckManifest, JobsManifest, StudyManifest
 JOB = ("request", "repetition")
 
 _SEGMENT = position(1, 0)
-_CHUNK_RECORDS = 4096  # few enough that Python reuses their memory, which is twice as fast as asking for more
+_CHUNK_RECORDS = 1024  # few enough to stay in the processor's cache while each column is taken from them
 _MOST_DAMAGE_NAMED = 20
 _MANIFESTS = {"study": StudyManifest, "jobs": JobsManifest, "check": CheckManifest}
-_BOTH: dict[str, Any] = {"request": pl.String, "repetition": pl.Int32, "cost": pl.Int64, "batch": pl.String}
+_BOTH: dict[str, Any] = {"request": pl.String, "repetition": pl.Int32, "cost": pl.Int64, "batch": pl.Categorical()}
 _FAILURE = pl.Schema(_BOTH | {"message": pl.String, "final": pl.Boolean})
 _RESULT = pl.Schema(
     _BOTH
-    | dict.fromkeys(("text", "finish", "served_model", "fingerprint"), pl.String)
+    | {"text": pl.String}
+    | dict.fromkeys(("finish", "served_model", "fingerprint"), pl.Categorical())
     | dict.fromkeys(("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"), pl.Int64)
     | dict.fromkeys(("at", "seconds"), pl.Float64)
 )
@@ -168,11 +169,11 @@ def scan_calls(run: Path, damage: list[Damage], *, texts: bool = True) -> Calls:
 
 
 def _frame(entries: list[tuple[int, Any]], start: int, schema: pl.Schema) -> pl.DataFrame:
-    records = [record for _, record in entries]
+    records = list(map(itemgetter(1), entries))
     columns = [
         pl.Series(name, list(map(attrgetter(name), records)), dtype, strict=False) for name, dtype in schema.items()
     ]
-    return pl.DataFrame([*columns, pl.Series("position", [start + offset for offset, _ in entries], pl.Int64)])
+    return pl.DataFrame([*columns, pl.Series("position", list(map(itemgetter(0), entries)), pl.Int64) + start])
 
 
 def results_at(run: Path, positions: Iterable[int | None]) -> dict[int, Result]:

@@ -86,8 +86,10 @@ def _usage(models: pl.DataFrame, results: pl.DataFrame, failures: pl.DataFrame) 
 
 
 def _versions(models: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
-    seen = results.group_by("who", *_VERSION).agg(
-        calls=pl.len(), first_at=pl.col("at").min(), last_at=pl.col("at").max()
+    seen = (
+        results.group_by("who", *_VERSION)
+        .agg(calls=pl.len(), first_at=pl.col("at").min(), last_at=pl.col("at").max())
+        .cast(dict.fromkeys(_VERSION, pl.String))
     )
     times = (pl.col("first_at", "last_at") * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
     return (

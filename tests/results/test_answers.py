@@ -86,7 +86,9 @@ def test_the_first_result_stands_and_outranks_any_failure(log):
 def test_an_open_reply_is_judged_only_if_it_says_something(log, text, finish, outcome):
     (cell,) = log.study([{"method": "FU"}])
     log.result(cell.request, text, finish=finish)
-    log.verdict(cell, [1])
+    assert read(log).rows["to_judge"].item() == (outcome == "answered")
+    if outcome == "answered":
+        log.verdict(cell, [1])
     assert read(log).answers.select("outcome", "cut").rows() == [(outcome, finish == "length")]
 
 
