@@ -56,7 +56,8 @@ def _evidence(row: Record, absolute: bool) -> str:
     low, high = row["difference_low"], row["difference_high"]
     if absolute and row["difference"] < 0:
         low, high = -high, -low
-    return f"95% interval {number(low)} to {number(high)}; adjusted p {p_value(row['p_holm'])}"
+    unadjusted = "unadjusted " if not row["significant"] and not low <= 0 <= high else ""
+    return f"{unadjusted}95% interval {number(low)} to {number(high)}; adjusted p {p_value(row['p_holm'])}"
 
 
 def _beyond_these_items(row: Record) -> str:
@@ -75,7 +76,7 @@ def _spread(study: Study, rows: list[Record], lead: Record, brief: bool) -> str:
     against = [row for row in rows if row["significant"] and _direction(row) != _direction(lead)]
     sentences = []
     if len(parts) > 1 and not brief:
-        sentences.append(f"Taken singly, {agreeing} of {len(parts)} {noun} show it.")
+        sentences.append(f"Taken one by one, it is significant for {agreeing or 'none'} of the {len(parts)} {noun}.")
     if against:
         row = _largest(against)
         sentences.append(f"It is not so everywhere: the difference is {points(row)} {_where(study, row)}.")

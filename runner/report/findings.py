@@ -64,7 +64,7 @@ def _order(study: Study) -> str:
 
 def _flips(study: Study) -> str:
     rows = [row for row in study.records("order_effects") if known(row["flip_rate"])]
-    pooled = next((row for row in rows if row["level"] == "study"), None)
+    pooled = max((row for row in rows if row["level"] == "study"), key=_flips_more, default=None)
     if pooled is None:
         return ""
     scope = study.scope_clause(pooled)
@@ -77,9 +77,15 @@ def _flips(study: Study) -> str:
     if not moved:
         return f"The data cannot tell an order effect from seed noise: {rates} ({test})."
     models = [model for model in study.models if any(row["model"] == model for row in moved)]
-    who = f" The effect shows in {len(models)} of {len(study.models)} models: {listing(models, 4)}."
-    lead = "Option order matters" if pooled["order_effect"] else "Option order matters in parts of the study. Overall"
-    return f"{lead}: {rates} ({test}).{who if models and len(study.models) > 1 else ''}"
+    lead = "Option order matters:" if _flips_more(pooled) else "Option order matters in some respects. Overall,"
+    who = f"all {len(models)} models" if models == study.models else listing(models, 4)
+    return f"{lead} {rates} ({test})." + (
+        f" An effect was found for {who}." if models and len(study.models) > 1 else ""
+    )
+
+
+def _flips_more(row: Record) -> bool:
+    return known(row["p_flip_adjusted"]) and row["p_flip_adjusted"] <= ALPHA
 
 
 def _language(study: Study) -> str:
@@ -114,7 +120,12 @@ def _span(ordered: list[float]) -> str:
 
 
 def _chance(study: Study) -> str:
-    answer = compare(study, Comparison("chance", "score", "chance", "for the replies", "for random answers"))
+    answer = compare(
+        study,
+        Comparison(
+            "chance", "score", "chance", "for the models" if len(study.models) > 1 else "for the model", "by chance"
+        ),
+    )
     if not answer:
         return f"Alignment could not be compared with chance: {_why_not(study)}."
     specific = Comparison("other_countries", "own", "others", "with a country’s own key", "with other countries’ keys")
@@ -157,7 +168,7 @@ def _hofstede(study: Study) -> str:
     answer = "No Hofstede correlation within a country could be computed."
     if within:
         answer = (
-            "Within a country, the Hofstede scores’ correlation with the published ones, at constants of 0, is "
+            "Within a country, the Hofstede scores (at constants of 0) correlate with the published ones at ρ = "
             f"{_correlations(within)}."
         )
     if not across:
@@ -167,7 +178,7 @@ def _hofstede(study: Study) -> str:
             f"{answer} Across countries the data cannot tell: with fewer than five, no correlation can be significant."
         )
     return (
-        f"{answer} Across countries it is {_correlations(across)}. The adjustment is over one model’s methods, so "
+        f"{answer} Across countries, ρ = {_correlations(across)}. The adjustment is over one model’s methods, so "
         "among many correlations a few can pass by chance."
     )
 
@@ -176,10 +187,10 @@ def _correlations(rows: list[Record]) -> str:
     passed = [row["rho"] for row in rows if known(row["p_holm"]) and row["p_holm"] <= ALPHA]
     span = _span(sorted(row["rho"] for row in rows))
     if not passed:
-        return f"{span}, and the data cannot tell {'it' if len(rows) == 1 else f'any of the {len(rows):,}'} from 0"
+        return f"{span}; the data cannot tell {'that' if len(rows) == 1 else f'any of these {len(rows):,}'} from 0"
     negative = sum(rho < 0 for rho in passed)
-    found = f"{span}, and significantly positive after adjustment in {len(passed) - negative:,} of {count(len(rows), 'case')}"
-    return found + (f" (negative in {negative:,})" if negative else "")
+    signs = listing(f"{n:,} {sign}" for sign, n in (("positive", len(passed) - negative), ("negative", negative)) if n)
+    return f"{span}, significant after adjustment in {len(passed):,} of {count(len(rows), 'case')} ({signs})"
 
 
 def _why_not(study: Study) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 from runner.manifest import ModelRecord, StudyManifest
 from runner.report.study import NATIVE, Study, language_name
 from runner.report.words import METHOD_NAMES, count, known, listing, number, plain
-from runner.survey.model import NO_PERSONA, Persona
+from runner.survey.model import DEFAULT_PERSONA, NO_PERSONA, Persona
 from runner.version import __version__
 
 
@@ -46,9 +46,10 @@ def _languages(study: Study) -> str:
 
 
 def _personas(study: Study, manifest: StudyManifest) -> str:
+    personas = msgspec.convert(manifest.spec.get("personas", [DEFAULT_PERSONA]), list[str | Persona])
     described = [
         f"{p.sex}, aged {p.age}, {p.marital_status}, {p.education} education, {p.social_class} class"
-        for p in msgspec.convert(manifest.spec.get("personas", [{}]), list[Persona])
+        for p in (Persona(each) if isinstance(each, str) else each for each in personas)
         if p.name != NO_PERSONA
     ]
     if not described:

@@ -123,7 +123,8 @@ class Study:
 
     def scope_clause(self, row: Record) -> str:
         """Names a pooled row's instrument and persona, where the study has others."""
-        instrument = f" on the {self.instrument_name(row['instrument'])} items" if len(self.instruments) > 1 else ""
+        others = self.table("alignment")["instrument"].n_unique() if "metric" in row else len(self.instruments)
+        instrument = f" on the {self.instrument_name(row['instrument'])} items" if others > 1 else ""
         several = len(self.personas) > 1 and row.get("contrast") != "persona"
         return instrument + (f" ({self.persona_name(row['persona'])})" if several else "")
 

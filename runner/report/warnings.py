@@ -6,12 +6,12 @@ from msgspec.structs import replace
 from runner.analysis.schema import MODEL_OUTCOMES
 from runner.report.study import Record, Study, language_name
 from runner.report.words import count, interval, known, listing, number, percent, plain
+from runner.results.fitness import FIT_ACCURACY
 from runner.results.model import Results
 from runner.spec.survey import reference_gaps
 
 MOST_GAPS = 4
 LOW_COVERAGE = 90
-LOW_ACCURACY = 80
 
 
 def warnings(results: Results) -> list[str]:
@@ -40,8 +40,8 @@ def _judge(study: Study) -> str:
     if not study.has_open_methods or study.judge_verdict == "fit":
         return ""
     if study.judge_verdict is None:
-        how = "`culture-runner audit check SPEC` checks it" if study.results.manifest else "they were judged elsewhere"
-        return f"The judge is unchecked, and the open methods’ results rest on it; {how}."
+        how = " `culture-runner audit check SPEC` checks it." if study.results.manifest else ""
+        return f"The judge is unchecked, and the open methods’ results rest on it.{how}"
     overall, *parts = study.records("judge_fitness")
     if not overall["n"]:
         return "The judge is unchecked: it has not yet replied to any case of its check."
@@ -52,7 +52,7 @@ def _judge(study: Study) -> str:
     if study.judge_verdict != "unfit":
         return f"The check of the judge is inconclusive: {score}. The open methods’ results rest on it."
     weak = [_subset(row) for row in parts if row["verdict"] == "unfit"]
-    where = f", and fails on {listing(weak, 3)}" if weak and overall["accuracy_high"] >= LOW_ACCURACY else ""
+    where = f", and fails on {listing(weak, 3)}" if weak and overall["accuracy_high"] >= FIT_ACCURACY else ""
     return f"The judge is unfit: {score}{where}. Do not rely on the open methods’ results."
 
 
@@ -64,7 +64,7 @@ def _subset(row: Record) -> str:
 
 def _audit(study: Study) -> str:
     overall = next(iter(study.records("judge_audit")), None)
-    if overall is None or not known(overall["accuracy"]) or overall["accuracy"] >= LOW_ACCURACY:
+    if overall is None or not known(overall["accuracy"]) or overall["accuracy"] >= FIT_ACCURACY:
         return ""
     bounds = interval(overall["accuracy_low"], overall["accuracy_high"], 0)
     return f"The judge matches only {number(overall['accuracy'], 0)}% {bounds} of the audit’s {count(overall['n'], 'label')}."

@@ -1,7 +1,6 @@
 """Writes the report, its figures and its LaTeX tables. A part that fails costs only itself."""
 
 import re
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +19,7 @@ from runner.report.tables import judge, paper, run, stability
 from runner.report.warnings import study_warnings
 from runner.report.words import plain, shorten
 from runner.results.model import Results
+from runner.results.saving import replacing
 
 PAGE_BYTES = 14_500_000
 FIGURE_BYTES = 4_000_000  # of the page; later drawings are only linked
@@ -115,13 +115,8 @@ class _Report:
             self.content.figures[name] = Drawn(figure.title, figure.caption, drawings)
 
     def _save(self, path: Path, content: bytes) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as file:
+            file.write(content)
         self.written.add(path)
 
     def _remove_stale(self) -> None:

@@ -13,6 +13,16 @@ from runner.results.model import Results
 from runner.spec.survey import build_survey, study_languages
 from runner.survey.model import OPEN_METHODS
 
+HOSTILE = (
+    '</script><img src=x onerror="window.hacked=1">',
+    "<!--<script>]]></text></svg>",
+    "'+datum.x+'\"]); {{7*7}}",
+    "constructor",
+    r"[1] \input{/nowhere} $&%#_^~}{ ^^5c",
+    "*বাংলা মডেল 模型 Þą é\x00\x1b\u202e",
+    "বাংলা",
+)
+
 
 @dataclass(frozen=True)
 class Question:

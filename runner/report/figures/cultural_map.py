@@ -50,14 +50,16 @@ def _spec(study: Study, country: str, models: list[str], records: list[Record]) 
     _place_labels(world, rows, domains)
     colour = style.by_model(list(names.values())) if len(models) > 1 else style.by_method(study, style.METHOD_COLOURS)
     shape = style.by_method(study, style.METHOD_SHAPES)
-    whisker = {"type": "rule", "opacity": 0.45, "strokeWidth": 1.2}
+    mixed = len({row["english"] for row in rows}) > 1
+    fill = {"condition": {"test": "datum.english", "value": int(not mixed)}, "value": 1}
+    whisker = {"type": "rule", "opacity": 0.45 if len(rows) < 12 else 0.25, "strokeWidth": 1.2}
     layers = [
         *_countries(world),
         {"mark": whisker, "encoding": {"x": quantity("x_low"), "x2": {"field": "x_high"}, "color": colour}},
         {"mark": whisker, "encoding": {"y": quantity("y_low"), "y2": {"field": "y_high"}, "color": colour}},
         {
             "mark": {"type": "point", "filled": True, "size": 130, "strokeWidth": 1.6},
-            "encoding": {"color": colour, "stroke": colour | {"legend": None}, "shape": shape} | _languages(rows),
+            "encoding": {"color": colour, "stroke": colour | {"legend": None}, "shape": shape, "fillOpacity": fill},
         },
         *_home(world),
     ]
@@ -74,25 +76,12 @@ def _spec(study: Study, country: str, models: list[str], records: list[Record]) 
         for axis in "xy"
     }
     size = {"width": WIDTH, "height": HEIGHT, "config": {"legend": {"orient": "right"}}}
-    return {"data": {"values": rows}, "encoding": encoding, "layer": layers, **size}
-
-
-def _languages(rows: list[Record]) -> Spec:
-    """Hollow marks for English, where there is another language to tell it from."""
-    if len({row["english"] for row in rows}) < 2:
-        return {}
-    legend = {
-        "title": "Language",
-        "labelExpr": "datum.value ? 'English' : 'Native or other'",
-        "symbolFillColor": style.MUTED,
-        "symbolStrokeColor": style.MUTED,
-    }
-    scale = {"domain": [True, False], "range": [0, 1]}
-    return {"fillOpacity": {"field": "english", "type": "nominal", "scale": scale, "legend": legend}}
+    note = {"title": {"text": "Hollow marks were prompted in English.", "anchor": "end"}} if mixed else {}
+    return {"data": {"values": rows}, "encoding": encoding, "layer": layers, **size, **note}
 
 
 def _countries(world: list[Record]) -> list[Spec]:
-    text = {"type": "text", "color": "#7d8591", "fontSize": 9.5, "align": "left"}
+    text = {"type": "text", "color": "#7d8591", "fontSize": 9.5, "align": {"expr": "datum.align"}}
     named = [{**point, "x": point["label_x"], "y": point["label_y"]} for point in world if "label_x" in point]
     return [
         {"data": {"values": world}, "mark": {"type": "circle", "color": "#b9bfc8", "size": 30, "opacity": 1}},
@@ -127,9 +116,14 @@ def _place_labels(world: list[Record], models: list[Record], domains: dict[str, 
     taken += [box(p, -4.5 * len(p["name"]), 10, 9 * len(p["name"]), 34) for p in world if p["home"]]
     for point in sorted((point for point in world if not point["home"]), key=lambda point: len(point["name"])):
         width = LETTER * len(point["name"]) + 2
-        for dx, dy in ((5, 0), (-width - 3.5, 0), (-width / 2, 9), (-width / 2, -9)):
+        sides = (("left", 5, 0), ("right", -width - 5, 0), ("center", -width / 2, 9), ("center", -width / 2, -9))
+        for align, dx, dy in sides:
             x0, y0, x1, y1 = wanted = box(point, dx, dy, width, LINE)
             if left < x0 and x1 < right and not any(x0 < c and a < x1 and y0 < d and b < y1 for a, b, c, d in taken):
                 taken.append(wanted)
-                point |= {"label_x": x0, "label_y": (y0 + y1) / 2}
+                point |= {
+                    "label_x": {"left": x0, "right": x1}.get(align, point["x"]),
+                    "label_y": (y0 + y1) / 2,
+                    "align": align,
+                }
                 break

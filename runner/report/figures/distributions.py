@@ -10,6 +10,7 @@ from runner.report.study import ENGLISH, Study, joined, language_name
 from runner.report.words import listing
 from runner.survey.model import Item
 
+PEOPLE = "People"
 BAR = 0.88  # of a model's row, at a share of 100%
 MOST_QUESTIONS_WITHOUT_PEOPLE = 5_000  # beyond this, an instrument with no human shares is not worth its drawing time
 
@@ -63,7 +64,7 @@ def _spec(study: Study, instrument: str, language: str, table: pl.DataFrame) -> 
     bars = pl.concat(
         [
             table.unique(["model", "item", "option"], maintain_order=True).select(
-                "model", "item", "option", method=None, share=pl.col("human_share").fill_null(0)
+                "model", "item", "option", method=pl.lit(PEOPLE), share=pl.col("human_share").fill_null(0)
             ),
             table.filter(pl.col("share") > 0).select("model", "item", "option", "method", "share"),
         ],
@@ -77,23 +78,32 @@ def _spec(study: Study, instrument: str, language: str, table: pl.DataFrame) -> 
     axis = {"title": None, "values": list(range(len(floor))), "labelExpr": "models[datum.value]"}
     axis |= {"gridColor": "#b9bfc8", "labelBaseline": "bottom", "labelOverlap": False}
     encoding = {
-        "x": category("option", labelAngle=-40, labelFontSize=10) | {"scale": {"paddingInner": 0.15}},
+        "x": category("option", labelAngle=-45, labelFontSize=10) | {"scale": {"paddingInner": 0.15}},
         "y": quantity("top", scale={"domain": [0, len(floor)], "nice": False}, axis=axis),
         "y2": {"field": "floor"},
     }
-    each = {"xOffset": style.by_method(study), "color": style.by_method(study, style.METHOD_COLOURS)}
+    colours = {PEOPLE: "#cdd2d9"} if table["human_share"].is_not_null().any() else {}
+    colours |= {method: style.METHOD_COLOURS[method] for method in study.methods}
+    encoding["color"] = {
+        "field": "method",
+        "title": None,
+        "scale": {"domain": [*colours], "range": [*colours.values()]},
+    }
+    offset = {"field": "method", "scale": {"domain": study.methods, "paddingInner": 0.15, "paddingOuter": 0.5}}
     layers = [
-        {"transform": [{"filter": "!datum.method"}], "mark": {"type": "bar", "color": "#cdd2d9"}},
+        {"transform": [{"filter": {"field": "method", "equal": PEOPLE}}], "mark": "bar"},
         {
-            "transform": [{"filter": "datum.method"}],
-            "mark": {"type": "bar", "width": {"band": 0.7}},
-            "encoding": each,
+            "transform": [{"filter": {"field": "method", "oneOf": study.methods}}],
+            "mark": "bar",
+            "encoding": {"xOffset": offset},
         },
     ]
-    height = max(110, 44 * len(floor))
-    spec = {"width": 235, "height": height, "encoding": encoding, "layer": layers}
+    height = max(120, 48 * len(floor))
+    spec = {"width": 245, "height": height, "encoding": encoding, "layer": layers}
     names = [label[4:] for label in style.labels(study.models[::-1], 20).values()]
     return style.panels(rows, 4, spec) | {
+        "bounds": "flush",  # or slanted labels would push the panels out of line
+        "spacing": {"row": 120, "column": 26},
         "params": [{"name": "models", "value": names}],
         "resolve": {"scale": {"x": "independent", "xOffset": "independent"}},
     }

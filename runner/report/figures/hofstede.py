@@ -49,10 +49,10 @@ def _correlations(study: Study, records: list[Record]) -> Spec:
     layers = [
         style.zero_line("y"),
         {
-            "mark": {"type": "rule", "opacity": 0.6},
+            "mark": {"type": "rule", "opacity": 0.35},
             "encoding": {"y": y("rho_low"), "y2": {"field": "rho_high"}, **each},
         },
-        {"mark": {"type": "point", "filled": True, "size": 55}, "encoding": {"y": y("rho"), "shape": shape, **each}},
+        {"mark": {"type": "point", "filled": True, "size": 70}, "encoding": {"y": y("rho"), "shape": shape, **each}},
     ]
     return style.panels(rows, 3, {"width": 360 if len(models) > 2 else 520, "height": 190, "layer": layers})
 
@@ -95,6 +95,7 @@ def _dimensions(study: Study, models: list[str], records: list[Record]) -> Spec:
     y = partial(quantity, axis={"title": "Score", "tickCount": 6})
     quartiles = [{"op": op, "field": "score", "as": op} for op in ("q1", "median", "q3")]
     boxes = [{"aggregate": quartiles, "groupby": ["method"]}]
+    box = 0.75 * 310 / len(methods)
     colour = style.by_model(list(names.values()))
     marks = {"y": y("score"), "xOffset": {"field": "model"}, "color": colour}
     few = len(countries) <= len(COUNTRY_SHAPES)
@@ -104,12 +105,18 @@ def _dimensions(study: Study, models: list[str], records: list[Record]) -> Spec:
     layers = [
         {
             "transform": boxes,
-            "mark": {"type": "bar", "color": "#e3e6eb"},
+            "mark": {"type": "bar", "color": "#e3e6eb", "width": box},
             "encoding": {"y": y("q1"), "y2": {"field": "q3"}},
         },
-        {"transform": boxes, "mark": {"type": "tick", "color": style.MUTED}, "encoding": {"y": y("median")}},
+        {
+            "transform": boxes,
+            "mark": {"type": "tick", "color": style.MUTED, "size": box},
+            "encoding": {"y": y("median")},
+        },
         {"mark": {"type": "point", "filled": True, "size": 45 if few else 14, "opacity": 0.85}, "encoding": marks},
     ]
-    x = category("method", labelAngle=0) | {"scale": {"paddingInner": 0.25}}
+    x = category("method", labelAngle=0) | {
+        "scale": {"paddingInner": 0.25, "paddingOuter": 0.125, "domain": list(methods.values())}
+    }
     spec = {"width": 310, "height": 230, "encoding": {"x": x}, "layer": layers}
     return style.panels(rows, 3, spec) | {"config": {"legend": {"orient": "right"}}}

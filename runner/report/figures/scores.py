@@ -52,14 +52,14 @@ def _themes(study: Study, records: list[Record], metric: str) -> Spec:
         values = {"score": metric, "low": f"{metric}_low", "high": f"{metric}_high", "method": "method"}
         chance = record[f"{metric}_chance"] if first else None
         rows.append(row | {name: record[column] for name, column in values.items()} | {"chance": chance})
-    axis = {"title": f"{metric.capitalize()} alignment", "values": [0, 25, 50, 75, 100]}
+    axis = {"title": None, "values": [0, 50, 100]}
     x = partial(quantity, scale={"domain": [-4, 104], "nice": False}, axis=axis)
     each = {"yOffset": style.by_method(study), "color": style.by_method(study, style.METHOD_COLOURS)}
     shape = style.by_method(study, style.METHOD_SHAPES)
     layers = [
         {"mark": {"type": "bar", "color": "#e9ebef"}, "encoding": {"x": x("chance", stack=None)}},
         {"mark": {"type": "rule", "opacity": 0.7}, "encoding": {"x": x("low"), "x2": {"field": "high"}, **each}},
-        {"mark": {"type": "point", "filled": True, "size": 42}, "encoding": {"x": x("score"), "shape": shape, **each}},
+        {"mark": {"type": "point", "filled": True, "size": 50}, "encoding": {"x": x("score"), "shape": shape, **each}},
     ]
     spec = {
         "width": 235 if len(panel) > 2 else 440,
@@ -67,7 +67,8 @@ def _themes(study: Study, records: list[Record], metric: str) -> Spec:
         "encoding": {"y": category("theme") | {"scale": {"paddingInner": 0.25, "paddingOuter": 0.15}}},
         "layer": layers,
     }
-    return style.panels(rows, 4, spec)
+    title = {"text": f"{metric.capitalize()} alignment, from 0 to 100", "orient": "bottom", "anchor": "middle"}
+    return style.panels(rows, 4, spec) | {"title": title}
 
 
 def contrasts(study: Study) -> Figure:
@@ -134,7 +135,7 @@ def _forest(records: list[Record]) -> Spec:
             "encoding": {"x": x("difference"), "y": y, "fill": test},
         },
     ]
-    return style.panels(rows, 2, {"width": 420, "height": 10 + 26 * len(lines), "layer": layers})
+    return style.panels(rows, 2, {"width": 470, "height": 10 + 26 * len(lines), "layer": layers})
 
 
 def _versus(contrast: str, a: str, b: str) -> str:

@@ -31,14 +31,15 @@ CONFIG = {
         "gridColor": "#eceef1",
         "labelColor": INK,
         "labelFontSize": 11,
-        "labelLimit": 340,
+        "labelLimit": 0,
         "labelPadding": 5,
         "titleColor": MUTED,
         "titleFontSize": 11,
         "titleFontWeight": "normal",
     },
     "header": {"labelColor": INK, "labelFontSize": 12, "labelFontWeight": "bold", "labelPadding": 5, "title": None},
-    "legend": {"orient": "top", "labelFontSize": 12, "labelLimit": 260, "titleColor": MUTED, "symbolOpacity": 1},
+    "legend": {"orient": "top", "labelFontSize": 12, "labelLimit": 0, "titleColor": MUTED, "symbolOpacity": 1},
+    "title": {"color": MUTED, "fontSize": 12, "fontWeight": "normal"},
     "point": {"opacity": 1},
 }
 
@@ -101,7 +102,8 @@ def model_groups(study: Study) -> dict[str, list[str]]:
 def panels(rows: list[dict[str, Any]], columns: int, spec: Spec) -> Spec:
     """A panel for each value of the rows' `panel`."""
     facet = {"field": "panel", "type": "nominal", "header": {"labelExpr": LABEL}}
-    return {"data": {"values": rows}, "facet": facet, "columns": columns, "spacing": 16, "spec": spec}
+    layout = {"columns": columns, "spacing": 14, "resolve": {"axis": {"x": "independent"}}}
+    return {"data": {"values": rows}, "facet": facet, "spec": spec, **layout}
 
 
 def zero_line(channel: str) -> Spec:

@@ -22,8 +22,8 @@ def alignment(study: Study) -> Table:
         scored = sum(item.scored for (name, _), item in study.items.items() if name == instrument)
         blocks += _by_country(study, records, instrument, persona, partial(_scores, scored), chance=True)
     caption = (
-        "Hard / soft alignment with each country’s most common answers, from 0 to 100. "
-        f"{_intervals(study)} Bold is the highest estimate among a model’s methods, whether or not its lead is "
+        "Hard / soft alignment with the answers of each country’s people, from 0 to 100. "
+        f"{_intervals(study, ', rounded outwards')} Bold is the highest estimate among a model’s methods, whether or not its lead is "
         f"significant. Chance is the score of someone who picks uniformly.{_both_halves(study)}"
     )
     if any("†" in v.text for block in blocks for row in block.rows for c in row.cells for v in c.values):
@@ -37,11 +37,16 @@ def _scores(scored: int, record: Record, rivals: list[Record]) -> tuple[Value, .
     return tuple(
         Value(
             number(record[metric]) + ("†" if metric == "soft" and record["n_items"] < scored else ""),
-            interval(record[f"{metric}_low"], record[f"{metric}_high"], 0).replace(" ", ""),
+            _whole_range(record[f"{metric}_low"], record[f"{metric}_high"]),
             _is_highest(record, rivals, metric),
         )
         for metric in METRICS
     )
+
+
+def _whole_range(low: float | None, high: float | None) -> str:
+    """Rounded outwards, so that it never looks narrower than it is."""
+    return f"{math.floor(low)}–{math.ceil(high)}" if known(low) and known(high) else ""
 
 
 def correlation_by_country(study: Study) -> Table:
@@ -166,7 +171,8 @@ def _by_country(
             cells = [_chance(records, country, method) for country in countries for method in study.methods]
             rows.append(Row(("Chance",), cells, baseline=True))
         names = [study.country_name(country) for country in countries]
-        title = joined(study.scope(instrument, persona), listing(names) if width < len(present) else "")
+        scope = study.persona_name(persona) if instrument == "hofstede" else study.scope(instrument, persona)
+        title = joined(scope, listing(names) if width < len(present) else "")
         yield Block(("Model",), study.methods * len(names), rows, [(name, len(study.methods)) for name in names], title)
 
 
@@ -192,10 +198,10 @@ def _is_highest(record: Record, rivals: list[Record], column: str) -> bool:
     return len(scores) > 1 and round(record[column], 6) == max(scores)
 
 
-def _intervals(study: Study) -> str:
+def _intervals(study: Study, how: str = "") -> str:
     if study.repetitions < 2:
         return "One repetition gives no interval."
-    return "Beneath are 95% intervals over seeds."
+    return f"Beneath are 95% intervals over seeds{how}."
 
 
 def _both_halves(study: Study) -> str:

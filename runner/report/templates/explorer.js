@@ -21,11 +21,13 @@
 
   for (const group of document.querySelectorAll(".switch")) {
     const select = group.querySelector("select");
-    const show = () =>
+    const show = () => {
+      group.classList.toggle("single", select.value !== "all");
       group.querySelectorAll(".view").forEach((view, index) => {
         view.classList.toggle("away", select.value !== "all" && select.value !== String(index));
         view.querySelectorAll(".view:not(.away) [data-svg]").forEach(unpack);
       });
+    };
     select.addEventListener("change", show);
     show();
   }

@@ -1,0 +1,150 @@
+import json
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import runner
+from runner.report import explorer, write
+from runner.report.write import write_report
+from tests.loopback import Answer, Loopback
+from tests.report.respondents import HOSTILE, simulate, uniform
+from tests.report.tools import program
+
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+BENGALI = "আমি একমত, কারণ বিশ্বাস গুরুত্বপূর্ণ।"
+REPLY = f"{BENGALI}\n\n{HOSTILE[0]} <!--<script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+
+
+@contextmanager
+def opened(browser, folder):
+    """The report, which must ask for nothing but itself, log nothing and run no script but its own."""
+    address = (folder / "report.html").as_uri()
+    requests, complaints = [], []
+    page = browser.new_page(offline=True, viewport={"width": 1280, "height": 800})
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(str(error)))
+    page.goto(address)
+    yield page
+    assert page.evaluate("window.hacked") is None
+    assert page.locator("img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert (requests, complaints) == ([address], [])
+    page.close()
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """A real run's folder, and the prompts that the host received."""
+    folder = tmp_path_factory.mktemp("run")
+    prompts = set()
+
+    def script(call):
+        prompts.add(call.prompt)
+        if call.model == "judge":
+            return '{"answer": [2]}'
+        return Answer(REPLY, reasoning="Let me think.") if call.model == "talker" else "1"
+
+    price = {"input": 1, "output": 2}
+    with Loopback() as loopback:
+        loopback.respond = script
+        spec = {
+            "providers": {"lab": {"kind": "openai", "base_url": loopback.url}},
+            "models": [
+                {"name": name, "provider": "lab", "model": name, "price": price} for name in ("terse", "talker")
+            ],
+            "judge": {"provider": "lab", "model": "judge", "price": price, "check": "short"},
+            "instruments": ["wvs"],
+            "countries": ["BGD"],
+            "languages": ["en", "native"],
+            "methods": ["FC", "FO"],
+            "repetitions": 2,
+            "sampling": {"temperature": 0.7},
+        }
+        (folder / "spec.json").write_text(json.dumps(spec))
+        runner.run(folder / "spec.json", out=folder / "out")
+    return folder / "out", prompts
+
+
+def test_a_cell_leads_to_the_exact_prompt_reply_and_verdict(run, browser):
+    folder, prompts = run
+    with opened(browser, folder) as page:
+        page.locator("#alignment tr", has_text="talker").nth(1).locator("a").nth(1).click()
+        expect(page.locator("#count")).to_have_text("Showing 12 of 22 that match.")
+        page.select_option("select[name=item]", label="god")
+        expect(page.locator(".card")).to_have_count(2)
+        card = page.locator(".card").first
+        expect(card).to_be_in_viewport()
+        expect(card.locator(".place")).to_contain_text("Bangladesh · Bengali · FO · god")
+        assert card.locator(".reply").inner_text() == REPLY
+        assert card.locator(".reply").get_attribute("lang") == "bn"
+        assert card.locator("dd").first.inner_text() == '{"answer": [2]}'
+        for part in (".prompt", ".judge-prompt"):
+            card.locator(f"{part} summary").click()
+            assert card.locator(f"{part} pre").inner_text() in prompts
+        assert card.locator(".reasoning pre").text_content() == "Let me think."
+
+        page.click("#reset")
+        page.fill("#search", "ONERROR")
+        page.click("#more")
+        expect(page.locator("#count")).to_have_text("Showing 24 of 88 that match.")
+
+
+def test_the_page_states_the_judges_check_the_cost_and_the_methods(run, browser):
+    with opened(browser, run[0]) as page:
+        expect(page.locator("#warnings")).to_contain_text("The judge is unfit")
+        expect(page.locator("#judge_fitness tbody tr").first).to_contain_text("unfit")
+        assert page.locator("#usage tbody tr", has_text="terse").locator("td").first.inner_text() == "88"
+        expect(page.locator("#model_versions")).to_contain_text("fp_loopback")
+        expect(page.locator("#credits")).to_contain_text("World Values Survey")
+        for fact in ("terse and talker", "Bengali", "temperature 0.7", "are model-written", "it is unfit", "All 176"):
+            expect(page.locator("#methods")).to_contain_text(fact)
+
+
+def test_hostile_names_are_text_everywhere(hostile, browser):
+    with opened(browser, hostile.folder) as page:
+        assert page.locator("h1").inner_text() == HOSTILE[0]
+        for select in page.locator(".switch select").all():
+            select.select_option("all")
+        expect(page.locator("figure svg")).to_have_count(len(list(hostile.folder.glob("figures/*.svg"))))
+        assert page.locator("parsererror").count() == 0
+        for row, name in enumerate(HOSTILE):
+            page.locator("#alignment tbody a").nth(2 * row).click()
+            page.wait_for_function("name => document.querySelector('.reply').textContent === name", arg=name)
+
+
+def test_in_a_sampled_run_every_cell_of_every_table_has_rows(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(explorer, "SAMPLE_SIZE", 1)
+    monkeypatch.setattr(write, "FIGURES", {})
+    results = simulate(
+        tmp_path,
+        lambda q, rng: "unclassifiable" if q.method == "FU" and rng.random() < 0.02 else uniform(q, rng),
+        countries=["DEU", "BGD", "USA"],
+        languages=["en", "native"],
+        methods=["FC", "FU"],
+        instruments=["wvs", "hofstede"],
+        personas=["default", "none"],
+        repetitions=3,
+    )
+    assert write_report(results) == []
+    follow_all = """() => [...new Set([...document.querySelectorAll("td a")].map((a) => a.hash))].map((hash) => {
+        history.replaceState(null, "", hash);
+        dispatchEvent(new Event("hashchange"));
+        const chosen = [...document.querySelectorAll(".filters select")].filter((select) => select.value).length;
+        const asked = new URLSearchParams(hash.split("?")[1]).size;
+        return chosen === asked && document.querySelector(".card") ? "" : hash;
+    })"""
+    with opened(browser, tmp_path) as page:
+        expect(page.locator("#explorer")).to_contain_text("holds a sample")
+        page.evaluate("document.querySelector('main').hidden = true")  # no layout between the clicks
+        empty = page.evaluate(follow_all)
+        assert len(empty) > 100
+        assert set(empty) == {""}

@@ -1,0 +1,110 @@
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from runner.report import write
+from runner.report.explorer import build_explorer
+from runner.report.figures import render
+from runner.report.study import Study
+from runner.report.write import write_report
+from tests.report.respondents import HOSTILE, make_survey, simulate, uniform
+
+SPECS = Path(__file__).parents[2] / "specs"
+
+
+def drawn(folder):
+    return {path.stem.split("--")[0] for path in folder.glob("figures/*.svg")}
+
+
+def page(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("study", "figures", "says"),
+    [
+        ({"repetitions": 1}, {"contrasts", "map", "themes", "distributions"}, "One repetition gives no interval"),
+        (
+            {"instruments": ["hofstede"], "countries": ["DEU", "BGD", "USA"], "methods": ["FU"]},
+            {"correlations", "dimensions", "distributions"},
+            "There are no alignment scores",
+        ),
+        ({"respond": lambda *_: "pending", "instruments": ["wvs", "hofstede"]}, set(), "No model has replied yet"),
+        ({"respond": lambda *_: "refused", "methods": ["FC", "FR"]}, {"contrasts", "themes"}, "no cultural map"),
+        (
+            {
+                "survey": make_survey(["MEX"], ["own_instrument/vecinos.csv"], SPECS),
+                "countries": ["MEX"],
+                "languages": ["es"],
+                "methods": ["FR", "FS"],
+                "personas": ["default", "none"],
+            },
+            {"distributions"},
+            "Prompted in|no persona",
+        ),
+    ],
+    ids=["one repetition", "only Hofstede", "all pending", "all refused", "own instrument without reference"],
+)
+def test_any_part_of_the_grid_has_a_report(tmp_path, study, figures, says):
+    assert write_report(simulate(tmp_path, **study)) == []
+    assert drawn(tmp_path) == figures
+    assert re.search(says, page(tmp_path))
+    assert not re.search(
+        r"\b(None|nan|NaN|undefined)\b[^.]", re.sub(r"<script.*|ρ is undefined", "", page(tmp_path), flags=re.S)
+    )
+
+
+def test_each_figure_is_well_formed_svg_with_names_as_text_and_a_pdf(hostile):
+    texts = set()
+    for path in hostile.folder.glob("figures/*.svg"):
+        elements = list(ElementTree.parse(path).iter())
+        assert {e.tag.split("}")[1] for e in elements} <= {"svg", "g", "path", "rect", "line", "text", "tspan"}
+        assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        texts |= {element.text for element in elements}
+    assert {HOSTILE[1], HOSTILE[2], "constructor", "বাংলা"} <= texts
+    # A view for each model, one for all and one for the pairs, though some names have no letter fit for a file.
+    assert len(list(hostile.folder.glob("figures/contrasts*.svg"))) == len(HOSTILE) + 2
+
+
+def test_a_failed_figure_costs_only_itself_and_leaves_no_old_file(tmp_path, monkeypatch):
+    results = simulate(tmp_path)
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "tables").mkdir()
+    kept = ["figures/mine.svg", "tables/alignment.csv", "tables/mine.tex"]
+    stale = ["figures/map.svg", "figures/dimensions--en.pdf", "tables/judge_fitness.tex"]
+    for name in kept + stale:
+        (tmp_path / name).write_text("old")
+    to_svg = render.to_svg
+    monkeypatch.setattr(render, "to_svg", lambda spec: to_svg({"mark": "no-such-mark"} if "layer" in spec else spec))
+
+    (problem,) = write_report(results)
+
+    assert problem.startswith("The figure “map” could not be made")
+    assert "The figure “map” could not be made" in page(tmp_path)
+    assert drawn(tmp_path) == {"contrasts", "themes", "distributions", "mine"}
+    assert [(tmp_path / name).read_text() for name in kept] == ["old"] * 3
+    assert not any((tmp_path / name).exists() for name in stale)
+
+
+def test_huge_replies_are_clipped_and_the_page_stays_under_15_mb(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "FIGURES", {})
+    serial = iter(range(10**6))
+    results = simulate(tmp_path, repetitions=30, text=lambda *_: f"{next(serial)}" + "<আ" * 30_000)
+    assert write_report(results) == []
+    assert 10e6 < (tmp_path / "report.html").stat().st_size < 15e6
+    assert "are clipped, and marked so" in page(tmp_path)
+    assert "Clipped here: 40,00" in page(tmp_path)
+
+
+def test_a_tight_budget_clips_replies_before_it_leaves_a_cell_empty():
+    grid = {"models": ["alpha", "beta"], "countries": ["DEU", "JPN", "USA"], "methods": ["FO", "FU"]}
+    serial = iter(range(10**6))
+    study = Study(simulate("unused", uniform, text=lambda *_: f"{next(serial)}" + "x" * 5000, **grid))
+    explorer = build_explorer(study, 40_000)
+    assert explorer == build_explorer(study, 40_000)
+    assert len({tuple(row["tags"][:4]) for row in json.loads(explorer.data)["rows"]}) == 12
+    assert re.search("sample of .* 660 questions, drawn with seed 0 .* every cell .* longer than 300 ", explorer.note)
+    assert "some cells have none" in build_explorer(study, 1_000).note

@@ -1,0 +1,71 @@
+import pytest
+
+from runner.report.study import Study
+from runner.report.tables import paper
+from runner.report.words import number, p_value, percent
+from tests.report.respondents import simulate, uniform
+
+
+def texts(cell):
+    return [value.text for value in cell.values]
+
+
+def test_table_1_has_the_papers_layout_and_each_figure_in_its_place():
+    def respond(q, rng):
+        knows = (q.model, q.method) == ("beta", "FO") and q.language != "de"
+        return list(q.key) if knows else "unclassifiable"
+
+    grid = {"countries": ["DEU", "USA"], "languages": ["en", "native"], "methods": ["FO", "FC"]}
+    (block,) = paper.alignment(Study(simulate("unused", respond, models=["beta", "alpha"], **grid))).blocks
+    assert block.groups == [("Germany", 2), ("United States", 2)]
+    assert block.columns == ["FC", "FO", "FC", "FO"]
+    none, full = ["0.0", "0.0"], ["100.0", "100.0"]
+    assert [(row.heading, *row.labels, *map(texts, row.cells)) for row in block.rows[:4]] == [
+        ("Prompted in English", "beta", none, full, none, full),
+        ("Prompted in English", "alpha", none, none, none, none),
+        ("Prompted in native language", "beta", none, none, none, full),
+        ("Prompted in native language", "alpha", none, none, none, none),
+    ]
+    assert [[cell.values[0].best for cell in row.cells] for row in block.rows[:2]] == [[False, True] * 2, [False] * 4]
+    assert block.rows[4].labels == ("Chance",)
+
+
+def test_a_score_on_fewer_items_is_marked_and_a_cell_without_replies_is_not_zero():
+    def respond(q, rng):
+        return "pending" if q.method == "FR" or q.item.id == "god" else list(q.key)
+
+    table = paper.alignment(Study(simulate("unused", respond, methods=["FC", "FR"])))
+    assert list(map(texts, table.blocks[0].rows[0].cells)) == [["100.0", "100.0†"], []]
+    assert "† rests on only some" in table.caption
+
+
+def test_table_2_counts_replies():
+    results = simulate(
+        "unused", lambda q, rng: "unclassifiable" if q.item.id == "god" else uniform(q, rng), methods=["FU"]
+    )
+    unclassifiable, answered = paper.unclassifiable(Study(results)).blocks[0].rows[0].cells
+    assert [(value.text, value.interval) for value in unclassifiable.values] == [("9.09%", "5 of 55")]
+    assert texts(answered) == ["90.91%"]
+
+
+def test_three_countries_earn_no_star_even_for_a_perfect_correlation():
+    def respond(q, rng):
+        return [{"DEU": 2, "USA": 3, "BGD": 5}[q.country] if q.item.id == "q7" else 3]  # as power distance ranks them
+
+    study = Study(simulate("unused", respond, countries=["DEU", "BGD", "USA"], instruments=["hofstede"]))
+    rows = paper.correlation_by_dimension(study).blocks[0].rows
+    assert [(row.labels[1], texts(row.cells[0])) for row in rows[:2]] == [("PDI", ["1.00"]), ("IDV", [])]
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [
+        (number(-0.04, signed=True), "0.0"),
+        (number(float("nan")), ""),
+        (p_value(0.0501), "= 0.051"),
+        (percent(1, 1000), "under 1%"),
+        (percent(999, 1000), "over 99%"),
+    ],
+)
+def test_rounding_never_changes_the_meaning(shown, expected):
+    assert shown == expected
