@@ -1,0 +1,1 @@
+"""The Batch APIs of OpenAI-shaped hosts, Anthropic and Mistral."""

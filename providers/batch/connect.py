@@ -1,0 +1,21 @@
+"""The Batch API that a host has."""
+
+from providers.catalogue import Host
+from providers.types import BatchApi, SetupError, Wire
+
+
+def open_batch_api(host: Host, model: str, key: str | None, wire: Wire) -> BatchApi:
+    """Sends nothing. Calls carry the wire's headers; `key` is only for keeping it out of errors."""
+    if not host.batch_api:
+        raise SetupError(f"Provider `{host.name}` has no Batch API.")
+    if host.kind == "anthropic":
+        from providers.batch.anthropic_api import AnthropicBatches
+
+        return AnthropicBatches(host, key, wire)
+    if host.kind == "mistral":
+        from providers.batch.mistral_api import MistralBatches
+
+        return MistralBatches(host, model, key, wire)
+    from providers.batch.openai_api import OpenAIBatches
+
+    return OpenAIBatches(host, key, wire)

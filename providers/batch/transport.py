@@ -1,0 +1,95 @@
+"""Batch API calls over aiohttp. The key goes to the host's own origin and nowhere else."""
+
+import urllib.request
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from providers.batch.base import CONNECT_SECONDS
+from providers.batch.errors import Errors, Response
+from providers.batch.lines import Download
+from providers.catalogue import Host
+from providers.types import Wire
+
+_SLOWEST_UPLOAD = 50_000  # bytes a second
+_MOST_REDIRECTS = 3
+_NOTHING_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+
+
+def proxy_for(url: URL) -> str | None:
+    """From the environment. aiohttp's `trust_env` would do this too, but also sends passwords from .netrc."""
+    if urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    known = urllib.request.getproxies()
+    address = known.get(url.scheme) or known.get("all")
+    return f"http://{address}" if address and "://" not in address else address
+
+
+class Transport:
+    def __init__(self, host: Host, wire: Wire, errors: Errors) -> None:
+        self._base = URL(host.base_url)
+        self._seconds = host.timeout_seconds
+        self._headers = {name: value for name, value in wire.headers.items() if name.lower() != "content-type"}
+        self._errors = errors
+        self._session: aiohttp.ClientSession | None = None
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def call(self, method: str, path: str, *, creating: bool = False, size: int = 0, **content: Any) -> Response:
+        """`size` is the bytes to send, where they are many. `content` is for aiohttp's `request`."""
+        with self._translated(creating):
+            deadline = self._seconds + size / _SLOWEST_UPLOAD
+            async with await self._request(method, self._base / path, deadline, **content) as response:
+                return Response(response.status, response.headers, await response.read())
+
+    @asynccontextmanager
+    async def download(self, path: str) -> AsyncIterator[Download]:
+        """Follows redirects, as files are often served from a store elsewhere."""
+        url = self._base / path
+        with self._translated(creating=False):
+            for _ in range(_MOST_REDIRECTS + 1):
+                async with await self._request("GET", url, None) as response:
+                    if response.status == 200:
+                        yield Download(response.headers, response.content.iter_any())
+                        return
+                    answer = Response(response.status, response.headers, await response.read())
+                if not (300 <= answer.status < 400 and "location" in answer.headers):
+                    break
+                url = url.join(URL(answer.headers["location"], encoded=True))
+                if url.scheme not in ("https", self._base.scheme):
+                    break
+        raise self._errors.refused(answer)
+
+    async def _request(
+        self, method: str, url: URL, deadline: float | None, headers: Mapping[str, str] | None = None, **content: Any
+    ) -> aiohttp.ClientResponse:
+        if self._session is None:
+            # A kept connection can have gone stale, and a create that fails on one cannot be told from a lost answer.
+            connector = aiohttp.TCPConnector(force_close=True)
+            self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+        ours = self._headers if url.origin() == self._base.origin() else {}
+        return await self._session.request(
+            method,
+            url,
+            headers={**ours, **(headers or {})},
+            proxy=proxy_for(url),
+            timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=CONNECT_SECONDS, sock_read=self._seconds),
+            allow_redirects=False,
+            **content,
+        )
+
+    @contextmanager
+    def _translated(self, creating: bool) -> Iterator[None]:
+        try:
+            yield
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            # These errors' full text has the proxy's address, and so perhaps its password.
+            private = isinstance(error, aiohttp.ClientResponseError | aiohttp.InvalidURL)
+            said = getattr(error, "message", "") if private else error
+            sent = creating and not isinstance(error, (*_NOTHING_SENT, aiohttp.InvalidURL))
+            raise self._errors.broken(f"{type(error).__name__}: {said}", sent) from None
