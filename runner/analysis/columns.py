@@ -10,21 +10,17 @@ from runner.analysis.schema import MODEL_OUTCOMES, OUR_OUTCOMES
 ONE_REPETITION = "one repetition: no interval over seeds"
 NO_REPLIES = "no replies"
 
-_TEXT = frozenset(
-    "persona judge model country language method instrument item theme metric dimension level against contrast a b "
-    "source kind mode key note".split()
-)
-_WHOLE = frozenset(
-    "n cut count option margin contests wins ties repetitions repetitions_min repetitions_max".split()
-).union(MODEL_OUTCOMES, OUR_OUTCOMES)
-_FLAGS = frozenset(("near_tie", "significant", "order_effect"))
+_CELL_TEXT = ("persona", "judge", "model", "country", "language", "method", "instrument", "item", "theme", "against")
+_TEXT = {*_CELL_TEXT, "metric", "dimension", "level", "contrast", "a", "b", "source", "kind", "mode", "key", "note"}
+_WHOLE = {*MODEL_OUTCOMES, *OUR_OUTCOMES, "n", "cut", "count", "option", "margin", "contests", "wins", "ties"}
+_FLAGS = {"near_tie", "significant", "order_effect"}
 _DECIMALS = 10  # enough to lose nothing but float noise, so that equal scores are written equal
 
 
 def _dtype(column: str) -> pl.DataType:
     if column in _TEXT:
         return pl.String()
-    if column in _WHOLE or column.startswith("n_"):
+    if column in _WHOLE or column.startswith(("n_", "repetitions")):
         return pl.Int64()
     return pl.Boolean() if column in _FLAGS else pl.Float64()
 

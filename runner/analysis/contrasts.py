@@ -58,7 +58,7 @@ def contrasts(questions: Questions, scores: Scores) -> pl.DataFrame:
         .with_columns(
             note(
                 (lacks_interval("difference"), ONE_REPETITION),
-                (missing("p_items"), "no interval over items: their differences do not vary"),
+                (missing("p_items"), "no interval over items: one item, or all differ alike"),
             ),
             p_holm=pl.col("p_holm").clip(upper_bound=1.0),
             significant=pl.col("p_holm") <= ALPHA,

@@ -1,17 +1,17 @@
 """How often two sets of answers to one question differ, and the permutation test of that against seed noise."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from runner.analysis.groups import Array, Groups, ratio
+from runner.analysis.groups import TOLERANCE, Array, Groups, ratio
 from runner.analysis.questions import Questions
 
 PERMUTATIONS = 999
 _FRESH_DEALS = 32  # for each pair: see `_deal`
 _ROWS_AT_ONCE = 128
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,13 @@ def _deal(n: int, m: int, pairs: int, rng: np.random.Generator) -> tuple[Array, 
     instead, so that within any one permutation no two of them have the same shuffle.
     """
     width = _FRESH_DEALS * pairs
-    dtype = np.min_scalar_type(n)
-    hands = rng.permuted(np.tile((np.arange(n + m) < n).astype(dtype), (width + PERMUTATIONS, 1)), axis=1)
-    dealt = np.zeros((n + m + 1, len(hands)), dtype=dtype)
-    np.cumsum(hands.T, axis=0, out=dealt[1:])
+    dealt = np.zeros((n + m + 1, width + PERMUTATIONS), dtype=np.float32)
+    rng.random(dtype=np.float32, out=dealt[1:])
+    # An answer goes to the side of `n` with probability (places left there) / (answers left).
+    dealt[1:] *= np.arange(-n - m, 0, dtype=np.float32)[:, None]
+    dealt[1:] += n
+    for before, after in pairwise(dealt):
+        np.add(before, after > before, out=after)
     return sliding_window_view(dealt, PERMUTATIONS, axis=1), rng.choice(width, pairs, replace=False)
 
 
@@ -95,7 +98,7 @@ def permutation_p(observed: Array, permuted: Array) -> tuple[Array, Array]:
     """Each row's one-sided p, and that p adjusted for all rows by the largest standardised excess of a permutation."""
     every = np.column_stack([observed, permuted])
     spread = np.sqrt((every**2).mean(axis=1, keepdims=True))  # the mean under the null is exactly 0
-    standard = every / np.where(spread > _ROUNDING, spread, np.inf)
-    threshold = (observed[:, None] - _ROUNDING) / np.where(spread > _ROUNDING, spread, np.inf)
+    spread[spread <= TOLERANCE] = np.inf  # every permutation is the same, but for float noise
+    standard, threshold = every / spread, (observed[:, None] - TOLERANCE) / spread
     largest = standard.max(axis=0, initial=0)
     return (standard >= threshold).mean(axis=1), (largest >= threshold).mean(axis=1)

@@ -54,7 +54,10 @@ def order_effects(questions: Questions, pairs: pl.DataFrame, contrasts: pl.DataF
         p_flip_adjusted=pl.when(~missing("seed_flip_rate")).then(pl.Series(np.minimum(ORDER_TESTS * adjusted, 1))),
     )
     return _with_score_tests(table, contrasts).with_columns(
-        note((missing("seed_flip_rate"), "one repetition: seed noise is unknown")),
+        note(
+            (missing("flip_rate"), "no item has an answer in both orders"),
+            (~missing("flip_rate") & missing("seed_flip_rate"), "one repetition: seed noise is unknown"),
+        ),
         excess=pl.col("flip_rate") - pl.col("seed_flip_rate"),
         order_effect=pl.min_horizontal("p_flip_adjusted", "p_score_adjusted") <= ALPHA,
     )
@@ -83,7 +86,8 @@ def position(questions: Questions, pairs: pl.DataFrame) -> pl.DataFrame:
     method = questions.frame["method"]
     shuffled, backward = (method == "FS").to_numpy(), (method == "FR").to_numpy()
     lowest, highest = (
-        names(tallies.picks, several[tallies.question], end[tallies.question]) for end in (options * 0 + 1, options)
+        names(tallies.picks, several[tallies.question], end[tallies.question])
+        for end in (np.ones_like(options), options)
     )
     low, high, both = (questions.total(tallies.count * each) for each in (lowest, highest, lowest & highest))
     n = np.where(shuffled, questions.total(tallies.shown), questions["n_answers"])
