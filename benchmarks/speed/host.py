@@ -1,0 +1,133 @@
+"""A provider that costs far less than any client: canned replies from a raw asyncio Protocol, in its own process."""
+
+import asyncio
+import json
+import resource
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from http.client import HTTPConnection
+
+import uvloop
+
+from benchmarks.harness import MODEL, ROOT
+
+UNREACHED_RPM, UNREACHED_TPM = 10**8, 10**12
+_PROSE = "Speaking for myself, I mostly agree, because my family and my neighbours have always lived this way. " * 4
+
+
+@dataclass
+class Tally:
+    """Times are `time.monotonic()`."""
+
+    calls: int = 0
+    first_call: float = 0.0
+    last_reply: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+def _response(body: bytes) -> bytes:
+    return (
+        b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n"
+        b"x-ratelimit-limit-requests: %d\r\nx-ratelimit-limit-tokens: %d\r\n\r\n%s"
+    ) % (len(body), UNREACHED_RPM, UNREACHED_TPM, body)
+
+
+def _completion(text: str) -> bytes:
+    tokens = len(text) // 4 + 1
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 200, "completion_tokens": tokens, "total_tokens": 200 + tokens}
+    reply = {"id": "c", "object": "chat.completion", "created": 1, "model": MODEL, "choices": [choice], "usage": usage}
+    return _response(json.dumps(reply).encode())
+
+
+_VERDICTS = [_completion(json.dumps({"answer": [option]})) for option in (1, 2, 1)]
+_CLOSED = [_completion(text) for text in ("1", "2", "Answer: 2", "**1**", "3", "I would choose 2.", "2.")]
+_OPEN_HEAD, _OPEN_TAIL = _completion(f"{_PROSE}#########").split(b"#########")
+
+
+def _reply(body: bytes, number: int) -> bytes:
+    """A verdict for a judge, a short answer to a numbered menu, and otherwise a paragraph unlike any other."""
+    if b'{\\"answer\\"' in body:
+        return _VERDICTS[number % len(_VERDICTS)]
+    if b" = " in body:
+        return _CLOSED[number % len(_CLOSED)]
+    return b"%s%09d%s" % (_OPEN_HEAD, number, _OPEN_TAIL)
+
+
+class _Connection(asyncio.Protocol):
+    """`POST /<seconds>/...` replies after that delay. `GET /` gives the tally and starts a new one."""
+
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._buffer = b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport: asyncio.Transport = transport  # type: ignore[assignment]
+
+    def data_received(self, data: bytes) -> None:
+        self._buffer += data
+        head, blank_line, body = self._buffer.partition(b"\r\n\r\n")
+        length = head.lower().partition(b"content-length:")[2].partition(b"\r")[0]
+        if not blank_line or len(body) < int(length or 0):
+            return
+        self._buffer, tally = b"", self._tally
+        if head.startswith(b"GET"):
+            tally.cpu_seconds = time.process_time() - tally.cpu_seconds
+            self._transport.write(_response(json.dumps(asdict(tally)).encode()))
+            tally.calls, tally.cpu_seconds = 0, time.process_time()
+            return
+        if not tally.calls:
+            tally.first_call = time.monotonic()
+        tally.calls += 1
+        reply, delay = _reply(body, tally.calls), int(head.split(b"/", 2)[1])
+        if delay:
+            asyncio.get_running_loop().call_later(delay, self._send, reply)
+        else:
+            self._send(reply)
+
+    def _send(self, reply: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(reply)
+            self._tally.last_reply = time.monotonic()
+
+
+@dataclass(frozen=True)
+class Host:
+    port: int
+
+    def url(self, delay: int = 0) -> str:
+        return f"http://127.0.0.1:{self.port}/{delay}/v1"
+
+    def take_tally(self) -> Tally:
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=30)
+        connection.request("GET", "/")
+        tally = Tally(**json.load(connection.getresponse()))
+        connection.close()
+        return tally
+
+
+@contextmanager
+def serving() -> Iterator[Host]:
+    command = [sys.executable, "-m", __name__]
+    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        yield Host(int(process.stdout.readline()))
+
+
+async def _serve_until_input_ends() -> None:
+    loop, tally = asyncio.get_running_loop(), Tally()
+    listener = socket.create_server(("127.0.0.1", 0))
+    await loop.create_server(lambda: _Connection(tally), sock=listener, backlog=8192)
+    print(listener.getsockname()[1], flush=True)
+    await asyncio.to_thread(sys.stdin.read)
+
+
+if __name__ == "__main__":
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (10_000 if most < 0 else min(most, 10_000), most))
+    uvloop.run(_serve_until_input_ends())

@@ -1,0 +1,101 @@
+"""The runs that are measured. Ours always have rate limits, a budget and the durable log switched on."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import harness
+from benchmarks.harness import Command, Measured
+from benchmarks.speed.host import UNREACHED_RPM, UNREACHED_TPM, Host, Tally
+from benchmarks.speed.peers import OFFLINE, PEERS
+
+CLIENTS = Path(__file__).parent / "clients"
+FLOOR, JOB_FILE, STUDY = "floor", "job file", "study"
+BUDGET = 1_000_000
+STUDY_MODELS = 5
+# Five pairs of country and language, 35 items, and four methods of which two are judged.
+CALLS_A_REPETITION = STUDY_MODELS * 5 * 35 * 6
+
+
+@dataclass(frozen=True)
+class Run:
+    process: Measured
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Work:
+    """A client's command, with its input in a folder of its own."""
+
+    host: Host
+    folder: Path
+    command: Command
+    variables: dict[str, str]
+
+    def run(self, command: Command | None = None) -> Run:
+        self.host.take_tally()
+        process = harness.measure(command or self.command, self.variables, self.folder)
+        return Run(process, self.host.take_tally())
+
+    def tables(self) -> Measured:
+        return self.run(harness.runner("report", "run", "--tables-only")).process
+
+    def bare_scan(self) -> Measured:
+        return self.run([sys.executable, CLIENTS / "bare_scan.py", "run"]).process
+
+
+def _write_study(path: Path, url: str, calls: int) -> Path:
+    caller = {"provider": "lab", "price": {"input": 1, "output": 2}}
+    spec = {
+        "name": "speed",
+        "providers": {"lab": {"kind": "openai", "base_url": url, "rpm": UNREACHED_RPM, "tpm": UNREACHED_TPM}},
+        "models": [{"name": f"model-{n}", "model": f"model-{n}", **caller} for n in range(STUDY_MODELS)],
+        "judge": {"model": "judge", **caller},
+        "instruments": ["wvs", "hofstede"],
+        "countries": ["DEU", "BGD", "USA"],
+        "languages": ["en", "native"],
+        "methods": ["FC", "FR", "FO", "FU"],
+        "repetitions": max(1, round(calls / CALLS_A_REPETITION)),
+        "sampling": {"temperature": 0.7, "top_p": 1, "max_tokens": harness.MAX_TOKENS},
+    }
+    path.write_text(json.dumps(spec))
+    return path
+
+
+def _command(client: str, folder: Path, url: str, calls: int, concurrency: int) -> Command:
+    common = ("--out", "run", "--no-report", "--concurrency", concurrency, "--budget", BUDGET)
+    if client == STUDY:
+        return harness.runner(_write_study(folder / "study.json", url, calls), *common)
+    jobs = harness.write_jobs(folder / "jobs.jsonl", calls)
+    if client == JOB_FILE:
+        limits = ("--rpm", UNREACHED_RPM, "--tpm", UNREACHED_TPM)
+        return harness.runner(jobs, "--provider", "lab", "--price", "1,2", *limits, *common)
+    python = sys.executable if client == FLOOR else PEERS[client].python
+    return [python, CLIENTS / f"with_{client.replace('-', '_')}.py", jobs, url, concurrency]
+
+
+@contextmanager
+def prepared(host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0) -> Iterator[Work]:
+    """A study makes the whole number of repetitions that comes nearest to `calls`."""
+    folder, url = Path(tempfile.mkdtemp(prefix="speed-")), host.url(delay)
+    variables = harness.environment(url)
+    if client in PEERS:
+        variables |= OFFLINE | {"OPENAI_BASE_URL": url, "HOME": str(folder), "PYTHONPATH": ""}
+    try:
+        yield Work(host, folder, _command(client, folder, url, calls, concurrency), variables)
+    finally:
+        shutil.rmtree(folder)
+
+
+def run_once(host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0) -> Run:
+    with prepared(host, client, calls, concurrency, delay) as work:
+        run = work.run()
+    if client != STUDY and run.tally.calls < calls:
+        raise RuntimeError(f"{client} made {run.tally.calls} calls for {calls} jobs.")
+    harness.progress(f"{client}: {run.tally.calls:,} calls in {run.process.seconds:.1f} s")
+    return run
