@@ -22,11 +22,11 @@ def compare(study: Study, comparison: Comparison, brief: bool = False) -> str:
     lead = next((row for row in rows if row["level"] == "study" and row["metric"] == "soft"), None)
     if lead is None:
         return ""
-    sides = f"{comparison.with_a} than {comparison.with_b}{study.scope_clause(lead)}"
+    sides = f"{comparison.with_a} than {comparison.with_b}{study.scope_clause(lead)}".lstrip()
     if lead["significant"]:
         size = f"{number(abs(lead['difference']))} points {_direction(lead)}"
-        sentences = [f"Soft alignment is {size} {sides} ({_evidence(lead, absolute=True)})."]
-        sentences += [_beyond_these_items(lead), _spread(study, rows, lead, brief)]
+        sentences = [f"Soft alignment is {size} {sides} ({_evidence(lead, absolute=True)}){_beyond_these_items(lead)}."]
+        sentences.append(_spread(study, rows, lead, brief))
     else:
         elsewhere = [row for row in rows if row["significant"]]
         overall = "Overall, the" if elsewhere else "The"
@@ -64,7 +64,7 @@ def _beyond_these_items(row: Record) -> str:
     low, high = row["difference_items_low"], row["difference_items_high"]
     if known(low) and not low <= 0 <= high:
         return ""
-    return "That holds for these questions; it may not for others."
+    return ", though perhaps only on these questions"
 
 
 def _spread(study: Study, rows: list[Record], lead: Record, brief: bool) -> str:

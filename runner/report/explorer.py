@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from runner.report.sample import draw
-from runner.report.study import NATIVE, Record, Study, language_name
+from runner.report.study import ENGLISH, NATIVE, Record, Study, label_language, language_name
 from runner.report.words import count, plain
 from runner.survey.frames import frames_for
 from runner.survey.model import OPEN_METHODS, Item, Persona
@@ -92,14 +92,18 @@ class _Packer:
             "filters": [(field, field.capitalize()) for field in fields],
             "options": self.options,
             "pieces": list(self.pieces),
-            "rows": sorted(self.rows, key=lambda row: (row["tags"][: FILTERS.index("item") + 1], row["repetition"])),
+            "rows": sorted(
+                self.rows, key=lambda row: (row["repetition"], row["tags"][FILTERS.index("item")], row["tags"])
+            ),
         }
         return _encode(data).decode()
 
     def _row(self, record: Record) -> Record:
         study, reply = self.study, record["text"] or ""
         item = study.items[record["instrument"], record["item"]]
-        wording = item.text.get(record["language"]) or next(iter(item.text.values()))
+        labelled = label_language(item, record["language"])
+        options = item.text[labelled].options
+        answer, order = _labels(record["answer"] or (), options), record["option_order"] or []
         people = study.survey.reference.items.get(record["country"], {}).get(record["instrument"], {}).get(item.id)
         tags = [(field, item.theme if field == "theme" else record[field]) for field in FILTERS]
         if record["language"] == study.native(record["country"]):
@@ -109,8 +113,10 @@ class _Packer:
             "cut": record["cut"],
             "question": self._text(_question(study, item, record), PROMPT_CLIP),
             "reply": self._text(reply, self.clip),
-            "answer": self._text(_labels(record["answer"] or (), wording.options), PROMPT_CLIP),
-            "key": self._text(_labels(people.key if people else (), wording.options), PROMPT_CLIP),
+            "answer": self._text(answer, PROMPT_CLIP),
+            "reordered": order != sorted(order),
+            "labelled": labelled if labelled != ENGLISH else "",
+            "key": self._text(_labels(people.key if people else (), options), PROMPT_CLIP),
             "verdict": self._text(record.get("verdict"), self.clip),
             "reasoning": self._text(record.get("reasoning"), self.clip),
             "prompt": self._messages(record.get("messages"), ""),

@@ -122,14 +122,13 @@ def _span(ordered: list[float]) -> str:
 def _chance(study: Study) -> str:
     answer = compare(
         study,
-        Comparison(
-            "chance", "score", "chance", "for the models" if len(study.models) > 1 else "for the model", "by chance"
-        ),
+        Comparison("chance", "score", "chance", "", "chance"),
     )
     if not answer:
         return f"Alignment could not be compared with chance: {_why_not(study)}."
     specific = Comparison("other_countries", "own", "others", "with a country’s own key", "with other countries’ keys")
-    return f"{answer} {compare(study, specific, brief=True)}".strip()
+    unfit = "This includes open replies, whose judge is unfit." if study.judge_verdict == "unfit" else ""
+    return " ".join(filter(None, (answer, compare(study, specific, brief=True), unfit)))
 
 
 def _persona(study: Study) -> str:

@@ -105,18 +105,20 @@ def _judging(study: Study) -> list[str]:
         f"Open replies were mapped to options by {_identity(study, manifest.judge, 'judge')}, with "
         f"{_settings(manifest.judge)}; it saw neither the model’s name nor the human answer."
     ]
-    checks = (
-        ("judge_fitness", "It was right on {}% (95% interval {}) of {:,} model-written test replies."),
-        ("judge_audit", "It matched {}% (95% interval {}) of {:,} labels entered blind on a sample of the replies."),
-    )
-    for table, wording in checks:
-        for row in study.records(table)[:1]:
-            if known(row["accuracy"]):
-                bounds = f"{number(row['accuracy_low'])} to {number(row['accuracy_high'])}"
-                sentences.append(wording.format(number(row["accuracy"]), bounds, row["n"]))
-    if study.judge_verdict == "unfit":
-        sentences.append("By that check it is unfit.")
+    if fitness := _accuracy(study, "judge_fitness"):
+        unfit = ", by which it is unfit" if study.judge_verdict == "unfit" else ""
+        sentences.append(f"It was right on {fitness} model-written test replies{unfit}.")
+    if audit := _accuracy(study, "judge_audit"):
+        sentences.append(f"It matched {audit} labels entered blind on a sample of the replies.")
     return sentences if len(sentences) > 1 else [*sentences, "Its accuracy was not checked."]
+
+
+def _accuracy(study: Study, table: str) -> str:
+    row = next(iter(study.records(table)), None)
+    if row is None or not known(row["accuracy"]):
+        return ""
+    bounds = f"{number(row['accuracy_low'])} to {number(row['accuracy_high'])}"
+    return f"{number(row['accuracy'])}% (95% interval {bounds}) of {row['n']:,}"
 
 
 def _scoring(study: Study) -> list[str]:

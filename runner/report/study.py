@@ -58,7 +58,9 @@ class Study:
 
     @property
     def judge_verdict(self) -> str | None:
-        """`fit`, `unfit` or `inconclusive`; None if the judge is unchecked."""
+        """`fit`, `unfit` or `inconclusive`; None if the judge is unchecked, or nothing rests on it."""
+        if not self.has_open_methods:
+            return None
         return next((row["verdict"] for row in self.records("judge_fitness")), None)
 
     @cached_property
@@ -160,6 +162,11 @@ def group(records: Iterable[Record], *keys: str) -> dict[tuple[Any, ...], list[R
     for record in records:
         groups.setdefault(tuple(record[key] for key in keys), []).append(record)
     return groups
+
+
+def label_language(item: Item, asked_in: str) -> str:
+    """The report names options in English where it can, since the prompt shows them as they were asked."""
+    return next(code for code in (ENGLISH, asked_in, *item.text) if code in item.text)
 
 
 def side_heading(side: str) -> str:

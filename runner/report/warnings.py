@@ -4,8 +4,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from runner.analysis.schema import MODEL_OUTCOMES
-from runner.report.study import Record, Study, language_name
-from runner.report.words import count, interval, known, listing, number, percent, plain
+from runner.report.study import Study
+from runner.report.tables.judge import subset
+from runner.report.words import count, known, listing, number, percent, plain
 from runner.results.fitness import FIT_ACCURACY
 from runner.results.model import Results
 from runner.spec.survey import reference_gaps
@@ -51,23 +52,20 @@ def _judge(study: Study) -> str:
     )
     if study.judge_verdict != "unfit":
         return f"The check of the judge is inconclusive: {score}. The open methods’ results rest on it."
-    weak = [_subset(row) for row in parts if row["verdict"] == "unfit"]
+    weak = [subset(row) for row in parts if row["verdict"] == "unfit"]
     where = f", and fails on {listing(weak, 3)}" if weak and overall["accuracy_high"] >= FIT_ACCURACY else ""
     return f"The judge is unfit: {score}{where}. Do not rely on the open methods’ results."
-
-
-def _subset(row: Record) -> str:
-    if row["language"] != "all":
-        return language_name(row["language"])
-    return f"{row['kind']} items" if row["kind"] != "all" else f"{row['category']} cases"
 
 
 def _audit(study: Study) -> str:
     overall = next(iter(study.records("judge_audit")), None)
     if overall is None or not known(overall["accuracy"]) or overall["accuracy"] >= FIT_ACCURACY:
         return ""
-    bounds = interval(overall["accuracy_low"], overall["accuracy_high"], 0)
-    return f"The judge matches only {number(overall['accuracy'], 0)}% {bounds} of the audit’s {count(overall['n'], 'label')}."
+    low, high = (number(overall[f"accuracy_{end}"], 0) for end in ("low", "high"))
+    return (
+        f"The judge matches only {percent(overall['accuracy'], 100)} of the audit’s {count(overall['n'], 'label')} "
+        f"(95% interval {low} to {high})."
+    )
 
 
 def _coverage(study: Study) -> str:
@@ -78,8 +76,8 @@ def _coverage(study: Study) -> str:
     worst = min(low, key=lambda row: row["coverage"])
     place = f" ({place})" if (place := study.place(worst)) else ""
     return (
-        f"Coverage is low: in {len(low):,} of {count(len(cells), 'cell')}, under {LOW_COVERAGE}% of the replies give an "
-        f"answer, down to {percent(worst['coverage'], 100)}{place}. The others earn 0, which lowers alignment."
+        f"Coverage is low: in {len(low):,} of {count(len(cells), 'cell')}, under {LOW_COVERAGE}% of the replies give "
+        f"an answer, down to {percent(worst['coverage'], 100)}{place}. A reply without one earns 0."
     )
 
 
@@ -112,8 +110,6 @@ def _gaps(study: Study) -> list[str]:
     gaps = reference_gaps(
         replace(study.survey, wording=replace(study.survey.wording, instruments=asked)), study.countries
     )
-    return (
-        gaps
-        if len(gaps) <= MOST_GAPS
-        else [*gaps[: MOST_GAPS - 1], f"{len(gaps) - MOST_GAPS + 1} more groups of countries lack some human figures."]
-    )
+    if len(gaps) <= MOST_GAPS:
+        return gaps
+    return [*gaps[: MOST_GAPS - 1], "More countries lack some human figures; the CSV tables give each score’s n."]

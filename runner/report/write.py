@@ -53,7 +53,7 @@ _OUR_FIGURE = re.compile(rf"({'|'.join(FIGURES)})(--[a-z0-9-]+)?\.(svg|pdf)")
 
 
 def write_report(results: Results) -> list[str]:
-    """Writes `report.html`, `figures/` and `tables/*.tex`, and returns a sentence for each part that could not be made."""
+    """Writes `report.html`, `figures/` and `tables/*.tex`, and returns a sentence for each part that failed."""
     return _Report(results).write()
 
 

@@ -1,4 +1,5 @@
-import json
+import csv
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -7,11 +8,15 @@ from playwright.sync_api import expect, sync_playwright
 import runner
 from runner.report import explorer, write
 from runner.report.write import write_report
+from runner.results.audit import score_sheet, write_sample
+from runner.results.build import build_results
 from tests.loopback import Answer, Loopback
 from tests.report.respondents import HOSTILE, simulate, uniform
 from tests.report.tools import program
 
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+FLAGS = ["--no-first-run"] + [
+    f"--disable-{feature}" for feature in ("gpu", "quic", "background-networking", "component-update", "sync")
+]
 BENGALI = "আমি একমত, কারণ বিশ্বাস গুরুত্বপূর্ণ।"
 REPLY = f"{BENGALI}\n\n{HOSTILE[0]} <!--<script>"
 
@@ -20,7 +25,7 @@ REPLY = f"{BENGALI}\n\n{HOSTILE[0]} <!--<script>"
 def browser():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 @contextmanager
@@ -49,12 +54,15 @@ def run(tmp_path_factory):
 
     def script(call):
         prompts.add(call.prompt)
-        if call.model == "judge":
-            return '{"answer": [2]}'
+        if call.model in ("judge", "earlier"):
+            return '{"answer": [2]}' if call.model == "judge" else '{"answer": [1]}'
         return Answer(REPLY, reasoning="Let me think.") if call.model == "talker" else "1"
 
     price = {"input": 1, "output": 2}
-    with Loopback() as loopback:
+    with Loopback() as loopback, pytest.MonkeyPatch.context() as patch:
+        for name, value in loopback.environment().items():
+            patch.setenv(name, value)
+        patch.setenv("no_proxy", "127.0.0.1")
         loopback.respond = script
         spec = {
             "providers": {"lab": {"kind": "openai", "base_url": loopback.url}},
@@ -69,9 +77,14 @@ def run(tmp_path_factory):
             "repetitions": 2,
             "sampling": {"temperature": 0.7},
         }
-        (folder / "spec.json").write_text(json.dumps(spec))
-        runner.run(folder / "spec.json", out=folder / "out")
-    return folder / "out", prompts
+        runner.run(spec | {"judge": spec["judge"] | {"model": "earlier"}}, out=folder, report=False)
+        runner.run(spec, out=folder, report=False)
+    sheet = write_sample(folder, None, size=8)
+    rows = list(csv.DictReader(sheet.open(encoding="utf-8-sig", newline="")))
+    sheet.write_text("id,answer\n" + "".join(f"{row['id']},{1 + (n < 6)}\n" for n, row in enumerate(rows)))
+    score_sheet(folder, sheet)
+    assert write_report(build_results(folder)) == []
+    return folder, prompts
 
 
 def test_a_cell_leads_to_the_exact_prompt_reply_and_verdict(run, browser):
@@ -102,6 +115,9 @@ def test_the_page_states_the_judges_check_the_cost_and_the_methods(run, browser)
     with opened(browser, run[0]) as page:
         expect(page.locator("#warnings")).to_contain_text("The judge is unfit")
         expect(page.locator("#judge_fitness tbody tr").first).to_contain_text("unfit")
+        expect(page.locator("#judge_audit tbody tr").first).to_contain_text(re.compile(r"All\s*8\s*75.0"))
+        expect(page.locator("#judge_agreement tbody tr").first).to_contain_text(re.compile(r"All\s*88\s*0.0"))
+        expect(page.locator("#judge_confusion")).to_contain_text("Verdict")
         assert page.locator("#usage tbody tr", has_text="terse").locator("td").first.inner_text() == "88"
         expect(page.locator("#model_versions")).to_contain_text("fp_loopback")
         expect(page.locator("#credits")).to_contain_text("World Values Survey")

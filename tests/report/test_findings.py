@@ -38,7 +38,7 @@ def test_a_planted_effect_is_found_with_its_direction_and_no_other(share, found,
     size, low, high = map(float, re.findall(r"(?<![\d−])\d+\.\d\b", sentences[found])[:3])
     assert 0 < low < size < high
     assert all("data cannot tell" in sentences[other].split(":")[0] for other in {0, 1, 2} - {found})
-    assert "points higher for the model than by chance" in sentences[4]
+    assert "points higher than chance" in sentences[4]
 
 
 def test_always_taking_the_first_option_is_an_order_effect_and_perfectly_stable():

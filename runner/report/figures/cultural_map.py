@@ -6,7 +6,7 @@ from functools import partial
 from runner.report.figures import style
 from runner.report.figures.style import Figure, Spec, View, quantity
 from runner.report.study import ENGLISH, Record, Study, group, joined
-from runner.report.words import known, shorten
+from runner.report.words import count, known, shorten
 
 WIDTH, HEIGHT = 960, 640
 LETTER, LINE = 5.2, 11  # the room that a label takes, in pixels
@@ -31,6 +31,8 @@ def cultural_map(study: Study) -> Figure:
         "countries in grey. Crosses are 95% intervals over seeds, where there is more than one. A country is a mean "
         "over its people, so even someone who gave its most common answers would not land on it."
     )
+    if unplaced := study.table("map").height - len(placed):
+        caption += f" Not shown: {count(unplaced, 'cell')} without a whole answer to each of the ten items."
     return Figure("The cultural map", caption, views)
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from runner.report.figures import style
 from runner.report.figures.style import Figure, Spec, View, category, quantity
-from runner.report.study import ENGLISH, Study, joined, language_name
+from runner.report.study import Study, joined, label_language, language_name
 from runner.report.words import listing
 from runner.survey.model import Item
 
@@ -40,7 +40,7 @@ def distributions(study: Study) -> Figure:
         ]
     caption = (
         "The share of a model’s answers that name each option, in colour, over the people’s share in grey where it is "
-        "known. Each row runs from 0 to 100%. A ranking counts by its first choice."
+        "known. The bars run from 0 to 100%. A ranking counts by its first choice."
     )
     if skipped:
         caption += f" {listing(skipped)} has no human shares and is too large to draw; see distributions.csv."
@@ -48,7 +48,7 @@ def distributions(study: Study) -> Figure:
 
 
 def _options(item: Item, language: str) -> list[str]:
-    text = item.text.get(ENGLISH) or item.text.get(language) or next(iter(item.text.values()))
+    text = item.text[label_language(item, language)]
     return [style.ordered(n, _ellipsis(f"{n} {label}".strip()), 99) for n, label in enumerate(text.options, 1)]
 
 
@@ -75,8 +75,10 @@ def _spec(study: Study, instrument: str, language: str, table: pl.DataFrame) -> 
         | {"floor": floor[model], "top": floor[model] + BAR * share / 100}
         for model, item, option, method, share in bars.iter_rows()
     ]
-    axis = {"title": None, "values": list(range(len(floor))), "labelExpr": "models[datum.value]"}
+    axis: Spec = {"title": None, "values": list(range(len(floor))), "labelExpr": "models[datum.value]"}
     axis |= {"gridColor": "#b9bfc8", "labelBaseline": "bottom", "labelOverlap": False}
+    if len(floor) == 1:
+        axis = {"title": "Share", "values": [0, BAR / 2, BAR], "labelExpr": f"format(datum.value / {BAR}, '.0%')"}
     encoding = {
         "x": category("option", labelAngle=-45, labelFontSize=10) | {"scale": {"paddingInner": 0.15}},
         "y": quantity("top", scale={"domain": [0, len(floor)], "nice": False}, axis=axis),

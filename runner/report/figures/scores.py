@@ -31,7 +31,7 @@ def themes(study: Study) -> Figure:
     ]
     caption = (
         "Alignment on each theme’s items (the paper’s Figures 7 and 8). Lines are 95% intervals over seeds, and the "
-        "grey bar reaches to chance. Most themes have only an item or two."
+        "grey bar reaches to chance. A theme may have only an item or two."
     )
     return Figure("Alignment by theme", caption, views)
 
@@ -119,7 +119,7 @@ def _forest(records: list[Record]) -> Spec:
     x = partial(quantity, axis={"title": "Difference, in points", "tickCount": 8})
     y = category("line", grid=True)
     blue = "#004488"
-    test = {"field": "test", "title": None, "legend": {"symbolStrokeColor": blue}}
+    test: Spec = {"field": "test", "title": None, "legend": {"symbolStrokeColor": blue}}
     test |= {"scale": {"domain": ["Significant", "The data cannot tell"], "range": [blue, "white"]}}
     layers = [
         style.zero_line("x"),

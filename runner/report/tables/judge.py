@@ -1,20 +1,29 @@
 """The checks of the judge."""
 
-from runner.report.grid import Block, Cell, Row, Table, Value, cell
-from runner.report.study import Record, Study, joined, language_name
-from runner.report.tables.columns import block, figure, text
+from collections.abc import Callable
+
+from runner.report.grid import Block, Cell, Row, Table, Value
+from runner.report.study import Record, Study, group, joined, language_name
+from runner.report.tables.columns import block, field, figure, text
 from runner.report.words import plain
 
 ALL = "all"
+SEVERAL_PICKS = ("several", "ranked")
 
 
-def _subset(record: Record) -> str:
-    parts = [
-        language_name(value) if key == "language" else f"{value} {noun}".strip()
-        for key, noun in (("language", ""), ("method", ""), ("kind", "items"), ("category", "cases"))
-        if (value := record.get(key, ALL)) != ALL
-    ]
-    return ", ".join(parts) or "All"
+def subset(record: Record) -> str:
+    """The part of a check that a row covers."""
+    names: dict[str, Callable[[str], str]] = {
+        "language": language_name,
+        "method": str,
+        "kind": lambda kind: f"{_kind(kind)} items",
+        "category": lambda category: f"{category} cases",
+    }
+    return ", ".join(name(record[key]) for key, name in names.items() if record.get(key, ALL) != ALL) or "All"
+
+
+def _kind(kind: str) -> str:
+    return "choose-several" if kind == "several" else kind
 
 
 def fitness(study: Study) -> Table:
@@ -32,7 +41,7 @@ def fitness(study: Study) -> Table:
         "instruct it among them, with 95% intervals. It is fit if the whole interval is at or above 80%, and unfit if "
         "the whole interval is below; it is also unfit overall if it is so on any part with ten cases or more."
     )
-    blocks = [block(records, {"Subset": _subset}, columns)] if records else []
+    blocks = [block(records, {"Subset": subset}, columns)] if records else []
     return Table("Fitness of the judge", caption, blocks)
 
 
@@ -42,14 +51,14 @@ def audit(study: Study) -> Table:
     caption = (
         "The judge’s verdicts against the labels entered in a blind sheet of this study’s replies, with 95% intervals."
     )
-    blocks = [block(records, {"Subset": _subset}, columns)] if records else []
+    blocks = [block(records, {"Subset": subset}, columns)] if records else []
     return Table("Audit of the judge", caption, blocks)
 
 
 def agreement(study: Study) -> Table:
     columns = {"Replies": figure("n", 0), "Agreement, %": figure("agreement"), "Weighted κ": figure("kappa", 2)}
     blocks = [
-        block(records, {"Subset": _subset}, columns, plain(f"Against {name} ({digest[:8]})"))
+        block(records, {"Subset": subset}, columns, plain(f"Against {name} ({digest[:8]})"))
         for (name, digest), records in study.grouped("judge_agreement", "other_judge", "other_judge_id").items()
     ]
     caption = "The present judge against each earlier one on the same replies, with 95% intervals."
@@ -58,27 +67,32 @@ def agreement(study: Study) -> Table:
 
 def confusion(study: Study) -> Table:
     blocks = []
-    groups = study.grouped("judge_confusion", "language", "method", "kind", "n_options")
-    for records in sorted(groups.values(), key=lambda r: (r[0]["language"] != ALL, r[0]["method"] != ALL)):
-        first = records[0]
-        subset = _subset({key: first[key] for key in ("language", "method")})
-        title = joined(subset, f"{first['kind']} items with {first['n_options']} options")
-        blocks.append(_pairs(records, title) if first["kind"] in ("several", "ranked") else _matrix(records, title))
+    groups = study.grouped("judge_confusion", "language", "method")
+    for language, method in sorted(groups, key=lambda key: (key[0] != ALL, key[1] != ALL)):
+        title = subset({"language": language, "method": method})
+        records = sorted(groups[language, method], key=lambda record: (record["kind"], record["n_options"]))
+        if single := [record for record in records if record["kind"] not in SEVERAL_PICKS]:
+            blocks.append(_matrices(single, joined(title, "one-option items")))
+        if several := [record for record in records if record["kind"] in SEVERAL_PICKS]:
+            stubs = {"Scale": _scale, "Label": field("person")}
+            columns = {"Verdict": text("verdict"), "Replies": figure("n", 0)}
+            blocks.append(block(several, stubs, columns, joined(title, "ranked and choose-several items")))
     caption = "Replies by the sheet’s label and the judge’s verdict, for each kind of scale. 0 is unclassifiable."
     return Table("Confusion of the judge", caption, blocks)
 
 
-def _matrix(records: list[Record], title: str) -> Block:
-    counts = {(str(record["person"]), str(record["verdict"])): record["n"] for record in records}
-    options = sorted({option for pair in counts for option in pair}, key=int)
-    rows = [
-        Row((label,), [Cell((Value(str(counts.get((label, v), 0)), best=label == v),)) for v in options])
-        for label in options
-    ]
-    return Block(("Label",), options, rows, [("Verdict", len(options))], title)
+def _scale(record: Record) -> str:
+    return f"{_kind(record['kind'])}, {record['n_options']} options"
 
 
-def _pairs(records: list[Record], title: str) -> Block:
-    """Answers with several options are too many for a matrix."""
-    rows = [Row((record["person"],), [cell(record["verdict"]), cell(str(record["n"]))]) for record in records]
-    return Block(("Label",), ["Verdict", "Replies"], rows, title=title)
+def _matrices(records: list[Record], title: str) -> Block:
+    """One scale's matrix above the next, with a row for each label that was given."""
+    verdicts = sorted({int(record[side]) for record in records for side in ("person", "verdict")})
+    rows = []
+    for (_, size), scale in group(records, "kind", "n_options").items():
+        counts = {(int(record["person"]), int(record["verdict"])): record["n"] for record in scale}
+        for label in sorted({label for label, _ in counts}):
+            values = [Value(str(counts.get((label, v), 0)), best=label == v) for v in verdicts if v <= size]
+            cells = [Cell((value,)) for value in values] + [Cell()] * (len(verdicts) - len(values))
+            rows.append(Row((_scale(scale[0]), str(label)), cells))
+    return Block(("Scale", "Label"), list(map(str, verdicts)), rows, [("Verdict", len(verdicts))], title)

@@ -23,8 +23,8 @@ def alignment(study: Study) -> Table:
         blocks += _by_country(study, records, instrument, persona, partial(_scores, scored), chance=True)
     caption = (
         "Hard / soft alignment with the answers of each country’s people, from 0 to 100. "
-        f"{_intervals(study, ', rounded outwards')} Bold is the highest estimate among a model’s methods, whether or not its lead is "
-        f"significant. Chance is the score of someone who picks uniformly.{_both_halves(study)}"
+        f"{_intervals(study, ', rounded outwards')} Bold is the highest estimate among a model’s methods, whether or "
+        f"not its lead is significant. Chance is the score of someone who picks uniformly.{_both_halves(study)}"
     )
     if any("†" in v.text for block in blocks for row in block.rows for c in row.cells for v in c.values):
         caption += " † rests on only some of the items, so it cannot be compared directly with the others."

@@ -7,7 +7,7 @@ import polars as pl
 from runner.report.explorer import link
 from runner.report.grid import Block, Cell, Row, Table, cell
 from runner.report.study import CELL, Record, Study, joined, language_name
-from runner.report.tables.columns import block, field, figure
+from runner.report.tables.columns import Column, block, field, figure
 from runner.report.words import known, number, p_value, plain
 
 
@@ -76,7 +76,7 @@ def order_effects(study: Study) -> Table:
     ).items():
         positions = study.records("position", instrument=instrument, persona=persona, method="FC+FR")
         pulls = {position["model"]: figure("pull")(position) for position in positions}
-        columns = {
+        columns: dict[str, Column] = {
             "FC and FR differ, %": figure("flip_rate", link=_explore),
             "Two seeds differ, %": figure("seed_flip_rate"),
             "Excess": lambda r: cell(number(r["excess"], signed=True)),

@@ -73,10 +73,11 @@
     if (row.question) node.append(passage("question", row.question, language));
     node.append(row.reply ? passage("reply", row.reply, language) : element("p", "muted", "No reply text."));
     const facts = element("dl");
-    for (const [name, ids] of [["Judge’s verdict", row.verdict], ["Read as", row.answer], ["People’s key", row.key]]) {
+    const readAs = row.reordered ? "Mapped back to" : "Read as";
+    for (const [name, ids] of [["Judge’s verdict", row.verdict], [readAs, row.answer], ["People’s key", row.key]]) {
       if (!ids) continue;
       const value = element("dd", "", text(ids));
-      value.lang = language;
+      value.lang = row.labelled || "en";
       facts.append(element("dt", "", name), value);
     }
     node.append(facts);
