@@ -15,16 +15,15 @@ from runner.analysis.scoring import METRICS, Scores, keys_of, lookup, score
 def alignment(questions: Questions, scores: Scores, distances: dict[str, Array], near_tie: Array) -> pl.DataFrame:
     cells = Groups(questions["cell"])
     scored = ~np.isnan(scores.metrics["hard"].own.value)
-    replies = np.where(scored, questions["n_replies"], np.nan)
+    replies = scored * questions["n_replies"]
     n_shared = questions.cells["instrument"].replace_strict(scores.n_shared, default=None, return_dtype=pl.Int64)
     has_all_shared = cells.sum(scores.shared) == n_shared.fill_null(0).to_numpy()
     columns = _summary(questions, scores, cells) | {
-        "repetitions_min": cells.min(np.nan_to_num(replies, nan=questions["n_replies"].max(initial=0))),
-        "repetitions_max": cells.max(np.nan_to_num(replies)),
+        "repetitions_min": np.minimum(cells.min(np.where(scored, replies, np.inf)), cells.max(replies)),
+        "repetitions_max": cells.max(replies),
         "n_answers": cells.sum(scored * questions["n_answers"]),
         "n_near_ties": cells.sum(scored & near_tie),
     }
-    columns["repetitions_min"] = np.minimum(columns["repetitions_min"], columns["repetitions_max"])
     for name in ("wasserstein", "jensen_shannon"):
         columns[name] = cells.mean(np.where(scored, distances[name], np.nan))
     for name, metric in scores.metrics.items():

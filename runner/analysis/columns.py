@@ -32,22 +32,18 @@ class Table:
 
     def assemble(self, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
         """The parts as one sorted table with no NaN. A part may leave out the key columns that it pools over."""
-        tidy = [self._tidy(part) for part in parts if part.height]
-        return pl.concat(tidy).sort(self.key) if tidy else pl.DataFrame(schema=self.schema)
-
-    def _tidy(self, part: pl.DataFrame) -> pl.DataFrame:
-        columns = []
-        for name, dtype in self.schema.items():
-            column = pl.col(name)
-            if name in self.key and name not in part.schema:
-                column = pl.lit(None)
-            elif part.schema[name].is_float():
-                column = column.fill_nan(None)
-                if name.split("_")[0] != "p":
-                    column = column.round(_DECIMALS)
-                    column = pl.when(column == 0).then(0.0).otherwise(column)  # never -0.0
-            columns.append(column.cast(dtype).alias(name))
-        return part.select(columns)
+        if not (filled := [part for part in parts if part.height]):
+            return pl.DataFrame(schema=self.schema)
+        no_keys = pl.DataFrame(schema={name: self.schema[name] for name in self.key})
+        table = pl.concat([no_keys, *filled], how="diagonal_relaxed").select(self.schema.names())
+        floats = [name for name, dtype in table.schema.items() if dtype.is_float()]
+        rounded = pl.col([name for name in floats if name.split("_")[0] != "p"]).round(_DECIMALS)
+        return (
+            table.with_columns(pl.col(floats).fill_nan(None))
+            .with_columns(pl.when(rounded == 0).then(0.0).otherwise(rounded).name.keep())  # never -0.0
+            .cast(self.schema)
+            .sort(self.key)
+        )
 
 
 def _table(key: str, values: str) -> Table:

@@ -86,8 +86,8 @@ def _rivals(cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
     for column, in_order in (("model", a < b), ("persona", (a != NO_PERSONA) & ((a < b) | (b == NO_PERSONA)))):
         names = cells.select(pl.col(column).unique().sort())
         pairs = names.rename({column: "a"}).join(names.rename({column: "b"}), how="cross").filter(in_order)
-        for name, side in ((a, 1), (b, -1)):
-            linked = _sides(cells.join(pairs.with_columns(name.alias(column)), on=column), column, a, b, side)
+        for member, side in ((a, 1), (b, -1)):
+            linked = _sides(cells.join(pairs.with_columns(member.alias(column)), on=column), column, a, b, side)
             yield linked.with_columns(model=_NOTHING) if column == "model" else linked.with_columns(a.alias("persona"))
 
 

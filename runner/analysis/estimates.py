@@ -117,7 +117,8 @@ class Estimate:
 
     def noise(self) -> Array:
         """The standard deviation of a normal error that gives an interval as wide as ours."""
-        return (self._margin(self.fall) + self._margin(self.rise)) / (2 * Z)
+        noise: Array = (self._margin(self.fall) + self._margin(self.rise)) / (2 * Z)
+        return noise
 
     def bounds(self) -> tuple[Array, Array]:
         low = np.maximum(self.value - self._margin(self.fall), self.floor)

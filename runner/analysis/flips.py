@@ -43,7 +43,8 @@ class Flips:
     def seed_rate(self) -> Array:
         sides = ((self.x, self.n), (self.y, self.m))
         one, other = (ratio(self.answers.sum(count * (count - 1)), n * (n - 1)) for count, n in sides)
-        return 1 - (one + other) / 2
+        rate: Array = 1 - (one + other) / 2
+        return rate
 
     def permuted_excess(self, buckets: Array, n_buckets: int, rng: np.random.Generator) -> Array:
         """For each bucket, `rate - seed_rate` summed over its pairs, when each pair's answers are dealt anew."""

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from runner.analysis.estimates import Estimate
-from runner.analysis.groups import Array, Groups
+from runner.analysis.groups import Array, Groups, ratio
 from runner.analysis.schema import MODEL_OUTCOMES, OUR_OUTCOMES
 from runner.errors import InputError
 from runner.survey.model import NO_PERSONA, OPEN_METHODS, Item, Survey
@@ -106,7 +106,7 @@ class Questions:
     @cached_property
     def scale_means(self) -> Estimate:
         """The same, from 0 for the first option to 100 for the last."""
-        return self.option_means.shifted(-1.0) * (100 / np.maximum(self["n_options"] - 1, 1))
+        return self.option_means.shifted(-1.0) * ratio(100.0, self["n_options"] - 1)
 
     def of_kind(self, kind: str) -> Array:
         return (self.frame["kind"] == kind).to_numpy()
@@ -245,4 +245,5 @@ def _tally(counts: pl.DataFrame) -> Tallies:
 
 def names(picks: Array, several: Array, option: Array) -> Array:
     """Whether each answer names its `option`; a ranking names just its first choice."""
-    return np.where(several, (picks == option[:, None]).any(axis=1), picks[:, 0] == option)
+    named: Array = np.where(several, (picks == option[:, None]).any(axis=1), picks[:, 0] == option)
+    return named

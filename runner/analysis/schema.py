@@ -7,20 +7,20 @@ OUR_OUTCOMES = ("truncated", "failed", "judge_failed", "pending")  # never enter
 
 ANSWERS = pl.Schema(
     {
-        "model": pl.String,
-        "country": pl.String,
-        "language": pl.String,
-        "method": pl.String,
-        "instrument": pl.String,
-        "item": pl.String,
-        "repetition": pl.Int32,  # from 0
-        "text": pl.String,
+        "model": pl.String(),
+        "country": pl.String(),
+        "language": pl.String(),
+        "method": pl.String(),
+        "instrument": pl.String(),
+        "item": pl.String(),
+        "repetition": pl.Int32(),  # from 0
+        "text": pl.String(),
         "answer": pl.List(pl.Int16),  # in the instrument's order; empty unless the outcome is `answered`
-        "outcome": pl.String,
-        "persona": pl.String,
-        "judge": pl.String,  # null for a closed method
+        "outcome": pl.String(),
+        "persona": pl.String(),
+        "judge": pl.String(),  # null for a closed method
         "option_order": pl.List(pl.Int16),  # the instrument's option number at each shown position; null if open
-        "cut": pl.Boolean,  # the token limit ended the reply
-        "id": pl.String,  # the job; rows that share one are one sample
+        "cut": pl.Boolean(),  # the token limit ended the reply
+        "id": pl.String(),  # the job; rows that share one are one sample
     }
 )
