@@ -11,7 +11,7 @@ from runner.log.money import read_money
 from runner.reading.spreadsheet import write_csv
 from runner.results.answers import read_study
 from runner.results.audit import audit_tables
-from runner.results.fitness import newest_check, score_check
+from runner.results.fitness import score_check
 from runner.results.judges import compare_judges
 from runner.results.model import Results
 from runner.results.saving import replacing
@@ -44,8 +44,8 @@ def results_of(planned: Planned) -> Results:
     spend = read_money(planned.run, planned.damage).spend(study.calls.known_costs())
     usage = summarise_usage(manifest, study.calls)
     tables = usage.tables | audit_tables(study)
-    if check := newest_check(planned):
-        tables["judge_fitness"] = score_check(check, study.calls)
+    if checks := [check for check in planned.checks if check.judge_id == manifest.judge_id]:
+        tables["judge_fitness"] = score_check(checks[-1], study.calls)
     verdicts, agreement = compare_judges(study)
     if agreement is not None:
         tables["judge_agreement"] = agreement

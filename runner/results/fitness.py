@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from runner.errors import InputError
-from runner.manifest import CheckCase, CheckManifest, StudyManifest
+from runner.manifest import CheckCase, CheckManifest
 from runner.results.agreement import percent_with_interval, splits
 from runner.results.replies import items_of
-from runner.results.scan import Calls, Planned, scan_calls, scan_plans
+from runner.results.scan import Calls, scan_calls, scan_plans
 from runner.survey.judge import read_verdict
 from runner.survey.model import Item
 
@@ -19,21 +19,12 @@ _PARTS = ((), ("language",), ("kind",), ("category",))
 
 
 def fitness_table(run: Path, judge_id: str | None = None) -> pl.DataFrame:
-    """The newest check of one judge: by default the study's or, with no study, the one checked last."""
+    """The newest check of this judge, or of any. It need not be the study's: a judge is best checked before use."""
     planned = scan_plans(run)
-    check = newest_check(planned, judge_id)
-    if check is None:
-        raise InputError(f"The log in {run} holds no check of this judge. `audit check SPEC` makes one.")
-    return score_check(check, scan_calls(run, planned.damage))
-
-
-def newest_check(planned: Planned, judge_id: str | None = None) -> CheckManifest | None:
-    checks = planned.checks
-    if judge_id is not None:
-        checks = [check for check in checks if check.judge_id == judge_id]
-    elif isinstance(planned.manifest, StudyManifest):
-        checks = [check for check in checks if check.judge_id == planned.manifest.judge_id]
-    return checks[-1] if checks else None
+    checks = [check for check in planned.checks if judge_id in (None, check.judge_id)]
+    if not checks:
+        raise InputError(f"The log in {run} holds no check of the judge. `audit check SPEC` makes one.")
+    return score_check(checks[-1], scan_calls(run, planned.damage))
 
 
 def score_check(check: CheckManifest, calls: Calls) -> pl.DataFrame:

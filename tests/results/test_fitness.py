@@ -71,7 +71,6 @@ def test_a_judge_that_fails_one_language_is_unfit(log):
 def test_a_study_shows_the_check_of_its_own_judge_only(log):
     check(log, [(RIGHT, {})], "judge")
     check(log, [(WRONG, {})], "other")
-    assert fitness_table(log.run)["judge"][0] == "other"
     with pytest.raises(InputError, match="holds no study"):
         build_results(log.run)
 
@@ -79,11 +78,16 @@ def test_a_study_shows_the_check_of_its_own_judge_only(log):
     results = build_results(log.run)
     write_results(results)
     assert results.tables["judge_fitness"].select("judge", "accuracy").row(0) == ("judge", 100)
-    assert fitness_table(log.run, digest("other"))["accuracy"][0] == 0
+    assert fitness_table(log.run).select("judge", "accuracy").row(0) == ("other", 0)
+    assert fitness_table(log.run, digest("judge"))["accuracy"][0] == 100
     assert (log.run / "tables" / "judge_fitness.csv").exists()
 
     log.study([{"method": "FO"}], judge="unchecked")
     write_results(build_results(log.run))
     assert not (log.run / "tables" / "judge_fitness.csv").exists()
-    with pytest.raises(InputError, match="no check of this judge"):
+
+
+def test_a_run_with_no_check_says_how_to_make_one(log):
+    log.study([{"method": "FO"}])
+    with pytest.raises(InputError, match="audit check"):
         fitness_table(log.run)
