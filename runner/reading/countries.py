@@ -51,7 +51,7 @@ def find_country(text: str) -> str:
     if code := _by_code().get(key) or _by_name().get(key) or _by_translated_name().get(key):
         return code
     names = {name: code for code, known in _names().items() for name in (code, *known)}
-    match = nearest(text, names)
+    match = nearest(text, names, 0.7)
     hint = "Use an ISO 3166 code or an English name, such as DEU or Germany."
     if match:
         hint = f"Did you mean {_names()[names[match]][0]} ({names[match]})?"

@@ -78,7 +78,8 @@ def _delimited_records(path: Path, delimiter: str, first: int) -> Iterator[Recor
         return islice(text_lines(path, limits.MAX_TABLE_BYTES, newline=""), first - 1, None)
 
     # In a file typed as `a, "b, c"` the space belongs to the delimiter. Elsewhere it belongs to the cell.
-    spaced = bool(re.fullmatch(f"[^{re.escape(delimiter)}]*(.[ ][^{re.escape(delimiter)}]*)++", next(lines(), "")))
+    header = next(lines(), "")
+    spaced = header.count(f"{delimiter} ") == header.count(delimiter) > 0
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     line = first
     try:

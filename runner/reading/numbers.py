@@ -32,6 +32,8 @@ def parse_number(cell: str, decimal_mark: Callable[[], str | None]) -> float:
 
 def shown_decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
     """The decimal mark of a table, if its unambiguous numbers agree on one."""
+    if not delimiter:  # a workbook's numbers reach us with points
+        return "."
     marks = {
         found[1]
         for cell in cells

@@ -20,7 +20,7 @@ from runner.reading.text import file_head, json_lines
 if TYPE_CHECKING:
     import polars as pl
 
-_CHUNK_ROWS = 20_000
+_CHUNK_ROWS = 2_000
 
 
 class Row:
@@ -103,8 +103,7 @@ def read_frame(
     else:
         grid = open_grid(path, required, optional)
         positions = {name: grid.header.positions[name] for name in wanted if name in grid.header.positions}
-        picked = list(positions.values())
-        rows = ((line, *[cells[position] for position in picked]) for line, cells in grid.records)
+        rows = ((line, *map(cells.__getitem__, positions.values())) for line, cells in grid.records)
         frame = _frame_of(rows, list(positions)).with_columns(unguard_cell(pl.col(pl.String)))
     names = [name for name in wanted if name in frame.columns]
     return frame.select(*(name if name in verbatim else pl.col(name).str.strip_chars() for name in names), "line")
@@ -122,8 +121,8 @@ def _frame_of(rows: Iterable[tuple[object, ...]], names: list[str]) -> pl.DataFr
     chunks = [pl.DataFrame(schema=schema)]
     remaining = iter(rows)
     while chunk := list(islice(remaining, _CHUNK_ROWS)):
-        chunks.append(pl.DataFrame(chunk, schema=schema, orient="row"))
-    return pl.concat(chunks)
+        chunks.append(pl.DataFrame(list(zip(*chunk, strict=True)), schema=schema, orient="col"))
+    return pl.concat(chunks, rechunk=True)
 
 
 def _parquet_frame(path: Path, required: Sequence[str], optional: Sequence[str]) -> pl.DataFrame:

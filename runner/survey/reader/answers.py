@@ -17,7 +17,7 @@ _KINDS = {
 }
 _KIND_BY_NAME = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 _DEFAULT_LIMITS = {"single": 1, "several": 5, "ranked": 2}
-_END_CHARACTERS = 10_000  # an answer stands near one end of a reply, so the middle of a huge one is not read
+_END_CHARACTERS = 6_000  # an answer stands near one end of a reply, so the middle of a huge one is not read
 
 
 def read_answer(

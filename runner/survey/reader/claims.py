@@ -13,7 +13,7 @@ _WORDS_BESIDE_LABEL = 10
 
 class Force(IntEnum):
     NONE = 0  # denied, asked, someone else's view, or in passing
-    LOOSE = 1  # all that a short reply names
+    LOOSE = 1  # the only option in a reply that neither refuses nor wavers
     STATED = 2  # "I am very proud"
     CHOSEN = 3  # "I would say 7"
     DECLARED = 4  # "Answer: 7", or alone on a line
@@ -25,7 +25,7 @@ class Reading(NamedTuple):
     settled: bool = False  # more words could not have changed it
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Claim:
     """Options that are named in one breath: "7", "3 or 4", "2, 4 and 6"."""
 
@@ -95,7 +95,8 @@ def is_disowned(reply: Reply, mention: Mention) -> bool:
         or cues.starts("negation_after", after.removeprefix(") "))
         or cues.has("others", own_part.rpartition(",")[2])
         or cues.has("supposing", clause)
-        or cues.has("example", " ".join(reply.before(mention).split()[-8:]))
+        or cues.has("example", clause)
+        or cues.ends("example", reply.between(max(mention.start - 6, 0), mention.start))
         or (after.endswith("?") and not cues.has("clause_break", after))
     )
 
@@ -103,6 +104,8 @@ def is_disowned(reply: Reply, mention: Mention) -> bool:
 def _link(reply: Reply, one: Mention, other: Mention) -> str | None:
     """How two neighbours are joined: by "and", by "or", or not at all."""
     gap = reply.words[one.end : other.start]
+    if gap == [",", LINE]:
+        gap.pop()
     if len(gap) > 12 or LINE in gap or other.listed:
         return None
     cues = reply.cues
@@ -144,16 +147,21 @@ def _force(reply: Reply, claim: Claim) -> Force:
 
 def _force_of_number(reply: Reply, claim: Claim, before: str, after: str) -> Force:
     """The force of a number that no cue stands next to."""
-    first, last = claim.mentions[0], claim.mentions[-1]
+    cues, first, last = reply.cues, claim.mentions[0], claim.mentions[-1]
     if claim.options == (NO_OPTION,):
         return Force.NONE
     if (first.label and first.number is not None) or (before.endswith(":") and reply.ends_line(last)):
         return Force.CHOSEN
-    if (is_mark(after or ".") and reply.cues.has("choosing", before)) or _is_sentence(before, after):
+    if is_mark(after or ".") and cues.has("choosing", before):
+        return Force.CHOSEN
+    if _is_sentence("" if cues.is_all("probably", before) else before, after):
         return Force.CHOSEN
     if reply.between(first.start, last.end) in reply.emphasised:
         return Force.STATED
-    return Force.LOOSE if len(reply.words) <= _SHORT_REPLY_WORDS or reply.many else Force.NONE
+    concludes = after[:1] in f".!{LINE}" and (
+        before.endswith(",") or cues.ends("copula", before) or cues.ends("article", before)
+    )
+    return Force.LOOSE if concludes or reply.many or len(reply.words) <= _SHORT_REPLY_WORDS else Force.NONE
 
 
 def _force_of_label(reply: Reply, claim: Claim, before: str, after: str) -> Force:

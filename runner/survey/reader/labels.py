@@ -24,6 +24,7 @@ class Labels:
         self._needed = {option: self._content(words) for option, words in self._words.items()}
         bags = Counter(tuple(sorted(needed)) for needed in self._needed.values())
         self._any_order = {option for option, needed in self._needed.items() if bags[tuple(sorted(needed))] == 1}
+        self._common_stems = {word[:_STEM] for word in cues.common}
         self._by_word: dict[str, list[int]] = {}
         self._by_stem: dict[str, set[int]] = {}
         for option, words in self._words.items():
@@ -64,6 +65,11 @@ class Labels:
         own = self._words[option]
         return any(len(words) > len(own) and words[: len(own)] == own for words in self._words.values())
 
+    def sharpens(self, strong: int, weak: int) -> bool:
+        """Whether one label is another made stronger, as "Strongly agree" is of "Agree"."""
+        within = weak in self._needed and set(self._needed[weak]) < set(self._needed.get(strong, ()))
+        return within and strong in (1, self.count) and abs(strong - weak) == 1 and self.count > 3
+
     def opposed(self, one: int, other: int) -> bool:
         """Whether two options lie on different sides of the middle."""
         middle = (self.count + 1) / 2
@@ -72,10 +78,10 @@ class Labels:
     def _tells(self, option: int, pair: list[str]) -> bool:
         """Whether the first of two words, or both together, are found in this label alone."""
         telling = [self._by_stem.get(word[:_STEM]) == {option} for word in pair]
-        if telling[0] and len(pair[0]) >= _TELLING_LENGTH and pair[0] not in self._cues.common:
+        if telling[0] and len(pair[0]) >= _TELLING_LENGTH and pair[0][:_STEM] not in self._common_stems:
             return True
         plain = not any(word in self._cues.glue or is_mark(word) for word in pair)
-        return plain and any(telling) and tuple(pair) in pairwise(self._words[option])
+        return plain and any(telling) and pair in map(list, pairwise(self._words[option]))
 
     def _content(self, words: list[str]) -> list[str]:
         if words[0] in self._cues.particles and words[1:2] == [","]:

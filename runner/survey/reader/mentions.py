@@ -39,6 +39,7 @@ class Reply:
         self.cues = vocabulary_for(language, self.text)
         self.labels = labels_for(shown, self.cues)
         self.many = many
+        self._ends_open = not text.endswith("\n")
         self.emphasised = set(map(self.cues.respelled, emphasised(prose)))
         in_digits = _with_digits(self.cues.respelled(self.text), self.cues, many)
         self.words = _without_scales(in_digits, len(shown), self.cues, many).split()
@@ -66,7 +67,11 @@ class Reply:
         return " ".join(rest[:end])
 
     def leads_line(self, mention: Mention) -> bool:
-        """Whether only a bullet or a word such as "option" stands before it on its line."""
+        """Whether only a bullet, a letter or a word such as "option" stands before it on its line."""
+        if mention.label and re.fullmatch(
+            rf"(.*{LINE} )?[a-h] \)", self.between(max(mention.start - 3, 0), mention.start)
+        ):
+            return True
         for word in reversed([LINE, *self.words[max(mention.start - 6, 0) : mention.start]][-6:]):
             if word == LINE:
                 return True
@@ -81,6 +86,14 @@ class Reply:
             if word == "?" or not is_mark(word):
                 break
         return False
+
+    def may_grow(self, mention: Mention) -> bool:
+        """Whether, had the reply gone on, "1" might have become "10", or "Agree" "Agree strongly"."""
+        if mention.end < len(self.words) or not self._ends_open:
+            return False
+        if mention.label is None:
+            return mention.option * 10 <= self.labels.count
+        return mention.number is None and self.labels.begins_another(mention.label)
 
     def ends_reply(self, mention: Mention) -> bool:
         return len(self.words) - mention.end < 6 and all(map(is_mark, self.words[mention.end :]))
@@ -120,11 +133,16 @@ def paired(reply: Reply, mentions: list[Mention]) -> list[Mention]:
             last.contradictory = not reply.labels.fits(last.option, last.label or NO_OPTION)
         else:
             joined.append(mention)
-    legend = [mention for mention in joined if _defines(reply, mention)]
-    if len({mention.option for mention in legend}) > 1 and not reply.many:
-        starts = {mention.start for mention in legend}
-        return [mention for mention in joined if mention.start not in starts]
-    return joined
+    return joined if reply.many else _without_legend(reply, joined)
+
+
+def _without_legend(reply: Reply, mentions: list[Mention]) -> list[Mention]:
+    """Drop "1 = never, 10 = always". One such phrase alone may be the answer, unless it is "1 means never"."""
+    legend = [mention for mention in mentions if _defines(reply, mention)]
+    if len({mention.option for mention in legend}) < 2:
+        legend = [entry for entry in legend if entry.label and entry.start > 2 and reply.words[entry.start + 1] != "="]
+    starts = {mention.start for mention in legend}
+    return [mention for mention in mentions if mention.start not in starts]
 
 
 def _belong_together(reply: Reply, one: Mention, other: Mention) -> bool:
@@ -182,7 +200,10 @@ def _stands_as_number(word: str, before: str, after: str, cues: Vocabulary) -> b
     closed = not after or is_mark(after) or cues.starts("and", after) or cues.starts("or", after)
     if not before or before[-1] in f"{LINE}:":
         return closed and not (after.startswith("-") and word in cues.common)
-    if re.search(rf"\d (?:,|(?:, )?{cues.either('and')}|{cues.either('or')}|{cues.either('out_of')}|{cues.either('within')})$", before):
+    if re.search(
+        rf"\d (?:,|(?:, )?{cues.either('and')}|{cues.either('or')}|{cues.either('out_of')}|{cues.either('within')})$",
+        before,
+    ):
         return closed
     if word in cues.common:  # "one" and its kin are mostly not numbers
         return False

@@ -16,13 +16,18 @@ def read_multiple(reply: Reply, limit: int, *, ranked: bool) -> Reading:
     if beside_menu or reply.labels.count > limit:
         mentions = beside_menu
     places = _places(reply, mentions) if ranked else {}
-    claims = _deciding(reply, claims_of(reply, mentions), places)
+    every_claim = claims_of(reply, mentions)
+    claims = _deciding(reply, every_claim, places)
     picks = [mention for claim in claims for mention in claim.mentions]
     if any(claim.contradictory for claim in claims):
         return Reading(settled=len(picks) > 1)
     options = _in_rank_order(picks, places) if ranked else tuple(sorted({pick.option for pick in picks}))
     if not 0 < len(options) <= limit or NO_OPTION in options or any(_is_vague(reply, c, ranked) for c in claims):
         return Reading()
+    if len(options) < limit and len(claims) == 1 and not reply.ends_line(picks[-1]):
+        others = {option for claim in every_claim if claim.force and claim.numbered for option in claim.options}
+        if others.difference(options):  # a further pick, in words that we do not know
+            return Reading()
     return Reading(options, _is_settled(reply, claims, len(options) == limit))
 
 
@@ -93,7 +98,11 @@ def _without_numbering(reply: Reply, mentions: list[Mention]) -> list[Mention]:
     for indexes in (indexes for indexes in lists if len(indexes) > 1):
         named = [None if index + 1 in indexes else _named_by_entry(reply, mentions, index) for index in indexes]
         bare = all(reply.ends_line(mentions[index]) for index in indexes)
-        if bare or all(entry and entry.option == place for place, entry in enumerate(named, 1)):
+        agreeing = [entry.option == place for place, entry in enumerate(named, 1) if entry]
+        skips_on = any(
+            m.number and m.number > len(indexes) + 1 and reply.leads_line(m) for m in mentions[indexes[-1] + 1 :][:3]
+        )
+        if bare or (all(agreeing) and (len(agreeing) == len(named) or skips_on)):
             continue
         for index, entry in zip(indexes, named, strict=True):
             if entry:
@@ -162,9 +171,10 @@ def _in_rank_order(picks: list[Mention], places: dict[int, int]) -> tuple[int, .
 
 
 def _is_vague(reply: Reply, claim: Claim, ranked: bool) -> bool:
-    """Whether a claim is "3 or 4", or may be the range "2-5"."""
+    """Whether a claim is "3 or 4", ranks two alike, or may be the range "2-5"."""
     span = len(claim.mentions) == 2 and reply.between(claim.mentions[0].end, claim.mentions[1].start) == "-"
-    return claim.hedged or (span and not ranked)
+    tied = len(claim.mentions) > 1 and reply.cues.has("tie", reply.after(claim.mentions[-1]))
+    return claim.hedged or (tied if ranked else span)
 
 
 def _is_settled(reply: Reply, claims: list[Claim], full: bool) -> bool:
@@ -174,7 +184,7 @@ def _is_settled(reply: Reply, claims: list[Claim], full: bool) -> bool:
     if max(claim.force for claim in claims) < Force.CHOSEN and not last.listed:
         return False
     if full and not (in_menu_order and last.label):
-        return bool(rest) or last.label is not None or last.option * 10 > reply.labels.count
+        return not reply.may_grow(last)
     if len(claims) > 1 or len(claims[0].options) == 1:
         return False
     return rest[:1] == ["."] or (LINE in rest[:2] and not all(map(is_mark, rest)))

@@ -31,8 +31,12 @@ def _firmest(reply: Reply, claims: list[Claim]) -> list[Claim]:
         return claims[-1:]
     numbered = [claim for claim in claims if claim.numbered]
     if not numbered:
-        return claims
+        first = claims[0].options[0]
+        return [claim for claim in claims if claim.hedged or not reply.labels.sharpens(first, claim.options[0])]
     last = numbered[-1].mentions[-1]
+    if all(claim.hedged and last.option in claim.options for claim in numbered[:-1]):  # "7 or 8, so I choose 8"
+        numbered = numbered[-1:]
+        claims = [claim for claim in claims if not claim.numbered or claim is numbered[0]]
     after_reasoning = numbered[0].mentions[0].start > 2 and reply.leads_line(last) and reply.ends_reply(last)
     if after_reasoning and all(reply.before(claim.mentions[0]) for claim in numbered[:-1]):
         return numbered[-1:]
@@ -64,10 +68,8 @@ def _is_outright(reply: Reply, claim: Claim) -> bool:
 def _is_settled(reply: Reply, claim: Claim) -> bool:
     mention = claim.mentions[-1]
     rest = reply.between(mention.end, mention.end + 3)
-    if not rest and mention.label is None:
-        return mention.option * 10 > reply.labels.count and claim.force >= Force.CHOSEN
-    if not rest and mention.number is None:  # "Agree" may have become "Agree strongly"
-        return not reply.labels.begins_another(mention.option) and claim.force >= Force.CHOSEN
+    if reply.may_grow(mention):
+        return False
     if reply.cues.is_all("or", rest.removeprefix(", ")) or reply.cues.is_all("to", rest):
         return False
     # Far into a paragraph that was cut, a choice may be only a step of the reasoning.
@@ -84,7 +86,7 @@ def _is_scale(reply: Reply, claim: Claim) -> bool:
 
 
 def _without_lists(reply: Reply, mentions: list[Mention]) -> list[Mention]:
-    """Drop the numbering of a list of reasons, or of part of the menu."""
+    """Drop the numbering of a list of reasons or of part of the menu, and labels that head a case for each side."""
     entries = [
         mention
         for mention in mentions
@@ -95,4 +97,7 @@ def _without_lists(reply: Reply, mentions: list[Mention]) -> list[Mention]:
         bare = other.label is None and reply.ends_line(other) and not (one.label and reply.after(other) in (".", ")"))
         if int(reply.words[other.start]) == int(reply.words[one.start]) + 1 and not bare:
             numbering |= {one.start, other.start}
+    headings = [m for m in mentions if m.number is None and reply.leads_line(m) and reply.after(m).startswith(":")]
+    if len({heading.option for heading in headings}) > 1:
+        numbering |= {heading.start for heading in headings}
     return [mention for mention in mentions if mention.start not in numbering or is_ticked(reply, mention)]
