@@ -14,7 +14,7 @@ from runner.survey.frames import frames_for
 from runner.survey.model import OPEN_METHODS, Item, Persona
 from runner.survey.prompts import open_question, with_country
 
-SAMPLE_SIZE = 6_000
+SAMPLE_SIZE = 10_000
 CLIPS = (20_000, 4_000, 1_000, 300, 100)  # characters of a reply; the first that lets every cell have rows is used
 PROMPT_CLIP = 20_000
 FILTERS = ("model", "country", "language", "method", "instrument", "item", "theme", "outcome", "persona")

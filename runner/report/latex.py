@@ -6,7 +6,7 @@ from itertools import groupby
 from runner.report.grid import Block, Cell, Row, Table
 from runner.report.words import shorten
 
-LINES_A_FLOAT = 52
+LINES_A_FLOAT = 48
 FLOATS_A_FLUSH = 12  # LaTeX gives up when too many floats wait
 LONGEST_LABEL = 60
 
@@ -140,7 +140,7 @@ def _row(row: Row, repeated: bool) -> list[str]:
     lines = [_line([*labels, *map(_values, row.cells)])]
     if _height(row) > 1:
         lines[0] += "[-2pt]"
-        lines.append(_line([""] * len(labels) + [_intervals(cell) for cell in row.cells]))
+        lines.append(_line([""] * len(labels) + [_intervals(cell) for cell in row.cells]) + "[1pt]")
     return lines
 
 

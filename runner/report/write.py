@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 from runner.report import page
@@ -22,6 +23,7 @@ from runner.results.model import Results
 from runner.results.saving import replacing
 
 PAGE_BYTES = 14_500_000
+TABLE_BYTES = 1_200_000  # of the page, roughly, for one table
 FIGURE_BYTES = 4_000_000  # of the page; later drawings are only linked
 
 TABLES: dict[str, Callable[[Study], Table]] = {
@@ -96,7 +98,7 @@ class _Report:
 
     def _add_table(self, name: str, table: Table) -> None:
         if table.blocks:
-            self.content.tables[name] = table
+            self.content.tables[name] = _for_the_page(table)
             self._save(self.folder / "tables" / f"{name}.tex", to_latex(name, table).encode())
 
     def _add_figure(self, name: str, figure: Figure) -> None:
@@ -124,6 +126,17 @@ class _Report:
         ours += [self.folder / "tables" / f"{name}.tex" for name in TABLES]
         for path in set(ours) - self.written:
             path.unlink(missing_ok=True)
+
+
+def _for_the_page(table: Table) -> Table:
+    sizes = accumulate(
+        sum(60 + 2 * len(cell.link) for row in block.rows for cell in row.cells) for block in table.blocks
+    )
+    kept = max(1, sum(size <= TABLE_BYTES for size in sizes))
+    if kept == len(table.blocks):
+        return table
+    note = f" To stay small, the page shows {kept} of its {len(table.blocks)} parts; the LaTeX and CSV files have all."
+    return Table(table.title, table.caption + note, table.blocks[:kept])
 
 
 def _stems(name: str, views: list[tuple[str, ...]]) -> list[str]:

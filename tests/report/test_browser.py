@@ -105,6 +105,9 @@ def test_a_cell_leads_to_the_exact_prompt_reply_and_verdict(run, browser):
             assert card.locator(f"{part} pre").inner_text() in prompts
         assert card.locator(".reasoning pre").text_content() == "Let me think."
 
+        page.go_back()
+        expect(page.locator("#alignment table")).to_be_in_viewport()
+
         page.click("#reset")
         page.fill("#search", "ONERROR")
         page.click("#more")

@@ -43,7 +43,7 @@ def page(folder):
                 "personas": ["default", "none"],
             },
             {"distributions"},
-            "Prompted in|no persona",
+            "no persona",
         ),
     ],
     ids=["one repetition", "only Hofstede", "all pending", "all refused", "own instrument without reference"],
@@ -67,6 +67,12 @@ def test_each_figure_is_well_formed_svg_with_names_as_text_and_a_pdf(hostile):
     assert {HOSTILE[1], HOSTILE[2], "constructor", "বাংলা"} <= texts
     # A view for each model, one for all and one for the pairs, though some names have no letter fit for a file.
     assert len(list(hostile.folder.glob("figures/contrasts*.svg"))) == len(HOSTILE) + 2
+
+
+def test_bengali_vowel_signs_get_room_in_a_pdf(monkeypatch):
+    monkeypatch.setattr(render.vl_convert, "svg_to_pdf", str)
+    svg = '<text x="1">&lt;বাংলা</text><text>Köln – Bonn</text>'
+    assert render.to_pdf(svg) == svg.replace('x="1"', 'x="1" dx="0.00em 0.00em 0.00em 0.00em 0.62em 0.00em"')
 
 
 def test_a_failed_figure_costs_only_itself_and_leaves_no_old_file(tmp_path, monkeypatch):
@@ -97,6 +103,14 @@ def test_huge_replies_are_clipped_and_the_page_stays_under_15_mb(tmp_path, monke
     assert 10e6 < (tmp_path / "report.html").stat().st_size < 15e6
     assert "are clipped, and marked so" in page(tmp_path)
     assert "Clipped here: 40,00" in page(tmp_path)
+
+
+def test_a_table_too_large_for_the_page_says_so_and_is_whole_in_latex(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "FIGURES", {})
+    monkeypatch.setattr(write, "TABLE_BYTES", 1)
+    write_report(simulate(tmp_path, countries=["DEU", "JPN"]))
+    assert "the page shows 1 of its 2 parts" in page(tmp_path)
+    assert "Japan" in (tmp_path / "tables" / "baselines.tex").read_text()
 
 
 def test_a_tight_budget_clips_replies_before_it_leaves_a_cell_empty():
