@@ -74,9 +74,10 @@ def _spread(study: Study, rows: list[Record], lead: Record, brief: bool) -> str:
     parts = [row for row in scope if row["level"] == level]
     agreeing = sum(bool(row["significant"]) and _direction(row) == _direction(lead) for row in parts)
     against = [row for row in rows if row["significant"] and _direction(row) != _direction(lead)]
+    none = "neither" if len(parts) == 2 else "none"
     sentences = []
     if len(parts) > 1 and not brief:
-        sentences.append(f"Taken one by one, it is significant for {agreeing or 'none'} of the {len(parts)} {noun}.")
+        sentences.append(f"Taken one by one, it is significant for {agreeing or none} of the {len(parts)} {noun}.")
     if against:
         row = _largest(against)
         sentences.append(f"It is not so everywhere: the difference is {points(row)} {_where(study, row)}.")

@@ -6,7 +6,7 @@ from itertools import groupby
 from runner.report.grid import Block, Cell, Row, Table
 from runner.report.words import shorten
 
-LINES_A_FLOAT = 48
+LINES_A_FLOAT = 42
 FLOATS_A_FLUSH = 12  # LaTeX gives up when too many floats wait
 LONGEST_LABEL = 60
 

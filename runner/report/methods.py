@@ -11,6 +11,8 @@ from runner.report.words import METHOD_NAMES, count, known, listing, number, pla
 from runner.survey.model import DEFAULT_PERSONA, NO_PERSONA, Persona
 from runner.version import __version__
 
+_KEYS = {"mode": "most common answer", "mean": "rounded mean answer (the most common, for items without a scale)"}
+
 
 def methods_paragraph(study: Study) -> str:
     manifest = study.results.manifest
@@ -124,10 +126,11 @@ def _accuracy(study: Study, table: str) -> str:
 def _scoring(study: Study) -> list[str]:
     sentences = []
     if study.table("alignment").height:
-        by_mean = study.results.manifest and study.results.manifest.spec.get("key") == "mean"
+        manifest = study.results.manifest
+        key = _KEYS[manifest.spec.get("key", "mode")] if manifest else "reference answer"
         sentences.append(
-            "Hard and soft alignment were computed against each country’s most common answer"
-            f"{' (the rounded mean, for ordinal items)' if by_mean else ''}; a reply without a usable answer scored 0."
+            f"Hard and soft alignment were computed against each country’s {key}; a reply without a usable answer "
+            "scored 0."
         )
     if "hofstede" in study.instruments:
         sentences.append(

@@ -68,7 +68,7 @@ def _facts(study: Study) -> list[str]:
         few([language_name(code) for code in study.languages], "language"),
         ", ".join(study.methods),
         count(study.repetitions, "repetition"),
-        count(study.replies, "reply", "replies"),
+        count(study.results.answers.height, "question"),
     ]
     return [fact for fact in facts if fact]
 

@@ -128,7 +128,8 @@ class Study:
         others = self.table("alignment")["instrument"].n_unique() if "metric" in row else len(self.instruments)
         instrument = f" on the {self.instrument_name(row['instrument'])} items" if others > 1 else ""
         several = len(self.personas) > 1 and row.get("contrast") != "persona"
-        return instrument + (f" ({self.persona_name(row['persona'])})" if several else "")
+        article = "" if row["persona"] == NO_PERSONA else "the "
+        return instrument + (f", given {article}{self.persona_name(row['persona'])}" if several else "")
 
     def place(self, row: Mapping[str, Any]) -> str:
         """Where a row of a table lies in the study, leaving out what the whole study has in common."""

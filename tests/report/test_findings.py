@@ -79,7 +79,7 @@ def test_the_better_model_and_the_persona_are_named():
     share = knowing(lambda q: 0.1 if q.persona == "none" else 0.95 if q.model == "beta" else 0.4)
     *_, persona, model = told(share, models=("alpha", "beta"), personas=("none", "default"), repetitions=20)
     assert "points higher with the default persona than with none" in persona
-    assert re.match(r"beta \(.*\) has the highest soft alignment \(default persona\), ahead of alpha", model)
+    assert re.match(r"beta \(.*\) has the highest soft alignment, given the default persona, ahead of alpha", model)
 
 
 def test_warnings_count_what_went_wrong():

@@ -53,7 +53,7 @@ def test_a_large_study_is_split_into_floats_that_fit_the_page(tmp_path):
     )
     fragments = {name: to_latex(name, lay_out(study)) for name, lay_out in TABLES.items()}
     assert fragments["alignment"].count(r"\begin{table*}") == 2
-    assert fragments["correlation_by_dimension"].count(r"\begin{table*}") == 2
+    assert fragments["correlation_by_dimension"].count(r"\begin{table*}") == 3
     log = compiled(tmp_path, fragments.values(), "booktabs,graphicx")
     assert "Overfull" not in log
     assert "Float too large" not in log
