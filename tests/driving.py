@@ -47,7 +47,7 @@ def start(*arguments, **options):
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     command = [sys.executable, "-m", "runner", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, env=environment, encoding="utf-8", **pipes, **options)
+    return subprocess.Popen(command, env=environment, encoding="utf-8", **(pipes | options))
 
 
 def finish(process, expect=0):
@@ -56,6 +56,7 @@ def finish(process, expect=0):
         out, err = process.communicate(timeout=400)
     finally:
         process.kill()
+    err = err or ""
     assert process.returncode == expect, f"exit {process.returncode}\n{out}\n{err}"
     assert "Traceback" not in err, err
     process.out = out

@@ -1,6 +1,5 @@
 """Batch API calls over aiohttp. The key goes to the host's own origin and nowhere else."""
 
-import urllib.request
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -12,20 +11,11 @@ from providers.batch.base import CONNECT_SECONDS
 from providers.batch.errors import Errors, Response
 from providers.batch.lines import Download
 from providers.catalogue import Host
+from providers.network import NOTHING_SENT, proxy_for
 from providers.types import Wire
 
 _SLOWEST_UPLOAD = 50_000  # bytes a second
 _MOST_REDIRECTS = 3
-_NOTHING_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
-
-
-def proxy_for(url: URL) -> str | None:
-    """From the environment. aiohttp's `trust_env` would do this too, but also sends passwords from .netrc."""
-    if urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    known = urllib.request.getproxies()
-    address = known.get(url.scheme) or known.get("all")
-    return f"http://{address}" if address and "://" not in address else address
 
 
 class Transport:
@@ -91,5 +81,5 @@ class Transport:
             # These errors' full text has the proxy's address, and so perhaps its password.
             private = isinstance(error, aiohttp.ClientResponseError | aiohttp.InvalidURL)
             said = getattr(error, "message", "") if private else error
-            sent = creating and not isinstance(error, (*_NOTHING_SENT, aiohttp.InvalidURL))
+            sent = creating and not isinstance(error, (*NOTHING_SENT, aiohttp.InvalidURL))
             raise self._errors.broken(f"{type(error).__name__}: {said}", sent) from None

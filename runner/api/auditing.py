@@ -21,7 +21,7 @@ def check_judge(spec: Path, options: Options, notify: Notify) -> tuple[Outcome, 
         return outcome, None
     if Earlier(outcome.folder, []).newest("study"):
         publish(outcome.folder, notify)
-    return outcome, fitness_table(outcome.folder)
+    return outcome, fitness_table(outcome.folder, outcome.judge_id)
 
 
 def score_audit(run: Path, sheet: Path, notify: Notify) -> pl.DataFrame:

@@ -25,6 +25,7 @@ _MOST_FAILURES_SHOWN = 5
 class Outcome:
     folder: Path
     is_study: bool
+    judge_id: str | None
     done: int
     total: int
     answered: int  # in this invocation
@@ -62,9 +63,11 @@ def execute(
                 run_loop(partial(engine.run, partial(on_tick, state)), state.halt)
         money.refresh()
         spend = money.spend(known_spend(session.folder))
+        study = session.plan if isinstance(session.plan, StudyPlan) else None
         return Outcome(
             session.folder,
-            isinstance(session.plan, StudyPlan),
+            study is not None,
+            study.judge_id if study else None,
             state.done,
             state.total,
             state.answered,
@@ -72,7 +75,7 @@ def execute(
             [target.name for target in session.plan.targets if target.price is None],
             list(_problems(session, state)),
             state.halt.count > 0,
-            isinstance(session.plan, StudyPlan) and not state.halt.count and not state.disk_error,
+            study is not None and not state.halt.count and not state.disk_error,
         )
 
 

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from runner.log.files import require_run
+from runner.log.locks import RunLocks
+
 if TYPE_CHECKING:
     from runner.results.model import Results
 
@@ -11,7 +14,9 @@ if TYPE_CHECKING:
 def publish(run: Path, notify: Callable[[str], None], *, report: bool = True) -> "Results":
     from runner.results.build import build_results
 
-    return write_all(build_results(run), notify, report=report)
+    require_run(run)
+    with RunLocks(run).publishing:
+        return write_all(build_results(run), notify, report=report)
 
 
 def write_all(results: "Results", notify: Callable[[str], None], *, report: bool = True) -> "Results":

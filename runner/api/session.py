@@ -139,8 +139,8 @@ class Session:
         self.plan.roster.start_local(work.targets)
         return work
 
-    def batch_api(self, provider: str, model: str) -> tuple[BatchApi, float]:
-        return self.plan.roster.batch_api(provider, model)
+    def batch_api(self, provider: str, model: str, name: str) -> tuple[BatchApi, float]:
+        return self.plan.roster.batch_api(provider, model, name)
 
     def estimate(self) -> tuple[Estimate, Work, History]:
         """Of what is neither done nor in an open batch."""

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from runner.terminal import notify, say
 
@@ -94,7 +94,9 @@ def _export(arguments: Namespace) -> int:
     from runner.results.export import export
 
     ending = arguments.out.suffix.lower()[1:] if arguments.out else ""
-    export(arguments.run, arguments.format or (ending if ending in ("csv", "parquet") else "jsonl"), arguments.out)
+    chosen: Any = arguments.format or (ending if ending in ("csv", "parquet") else "jsonl")
+    for warning in export(arguments.run, chosen, arguments.out):
+        notify(f"Warning: {warning}")
     return COMPLETE
 
 

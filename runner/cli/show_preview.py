@@ -72,7 +72,7 @@ def _budget(preview: Preview) -> Iterator[str]:
         return
     money = cap - preview.charged
     bought = estimate.repetitions_bought(money, preview.repetitions)
-    yield f"The budget buys about {bought:,} repetitions; {preview.repetitions:,} are planned."
+    yield f"Repetitions: the budget buys about {bought:,}, and the plan has {preview.repetitions:,}."
     if any(row.target.batch and row.left for row in estimate.rows):
         waves, share = estimate.waves(money, cap)
         line = f"Waves of batches: {waves}, and verdicts follow in a later batch."

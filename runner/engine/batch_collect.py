@@ -39,7 +39,7 @@ def custom_id(job: str, token: str) -> str:
 class Collector:
     def __init__(
         self,
-        connect: Callable[[str, str], tuple[BatchApi, float]],
+        connect: Callable[[str, str, str], tuple[BatchApi, float]],
         segment: Segment,
         ledger: Ledger,
         state: RunState,
@@ -50,7 +50,7 @@ class Collector:
         self._ledger = ledger
         self._state = state
         self._patience = patience
-        self._apis: dict[tuple[str, str], tuple[BatchApi, float]] = {}
+        self._apis: dict[tuple[str, str, str], tuple[BatchApi, float]] = {}
         self._unreachable: set[str] = set()
         self._failing: dict[str, tuple[int, float]] = {}  # by token: how often, and since when
         self._missing: dict[str, tuple[int, float]] = {}
@@ -69,10 +69,10 @@ class Collector:
     def reachable(self) -> list[BatchIntent]:
         return [intent for intent in self.open if intent.token not in self._unreachable]
 
-    def api(self, provider: str, model: str) -> BatchApi:
-        if (provider, model) not in self._apis:
-            self._apis[provider, model] = self._connect(provider, model)
-        return self._apis[provider, model][0]
+    def api(self, provider: str, model: str, name: str) -> BatchApi:
+        if (provider, model, name) not in self._apis:
+            self._apis[provider, model, name] = self._connect(provider, model, name)
+        return self._apis[provider, model, name][0]
 
     def queued_tokens(self, provider: str, model: str) -> int:
         return sum(intent.input_bound for intent in self.open if (intent.provider, intent.model) == (provider, model))
@@ -104,7 +104,7 @@ class Collector:
         """Look at each open batch once. Gives whether any was closed."""
         before = len(self.open)
         for intent in self.reachable:
-            self.api(intent.provider, intent.model)
+            self.api(intent.provider, intent.model, intent.name)
         async with anyio.create_task_group() as group:
             for provider in {intent.provider for intent in self.reachable}:
                 group.start_soon(self._collect_from, provider)
@@ -126,12 +126,12 @@ class Collector:
         if fault.action not in ("retry", "slow_down") or (errors >= 5 and seconds > self._patience):
             self._unreachable.add(intent.token)
             self._state.notify(f"A batch of {intent.name} stays open, as it cannot be reached: {fault.message}")
-        if fault.status in (404, 410):
+        if fault.status in (400, 404, 410):
             self._gone.add(intent.token)
             self._state.notify("If the key is the one that sent it, `cancel` gives it up, so that its jobs go again.")
 
     async def _advance(self, intent: BatchIntent) -> None:
-        api = self.api(intent.provider, intent.model)
+        api = self.api(intent.provider, intent.model, intent.name)
         batch_id = self._ledger.money.batch_ids.get(intent.token) or await self._find(api, intent)
         if batch_id is None:
             return
@@ -268,7 +268,7 @@ class Collector:
                 self._state.notify(f"A batch of {intent.name} is not cancelled, as it may be someone else's.")
             return
         try:
-            await self.api(intent.provider, intent.model).cancel(batch_id)
+            await self.api(intent.provider, intent.model, intent.name).cancel(batch_id)
         except BatchError as error:
             self._state.notify(f"Could not cancel batch {batch_id}: {error.fault.message}")
         if intent.token in self._gone:

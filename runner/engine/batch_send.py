@@ -63,7 +63,7 @@ class Sender:
 
     async def _send_one(self, lane: Lane) -> bool:
         target = lane.target
-        api = self._collector.api(target.host.name, target.model)
+        api = self._collector.api(target.host.name, target.model, target.name)
         draft = _Draft()
         try:
             with tempfile.TemporaryDirectory(prefix="culture-runner-") as folder:
@@ -153,7 +153,7 @@ class Sender:
             except BatchError as error:
                 if error.fault.action not in ("retry", "slow_down"):
                     raise
-                await anyio.sleep(min(error.fault.retry_after or 0, 60) + backoff(attempt + 1))
+                await _pause(error.fault, attempt)
         return await api.upload(lines)
 
     async def _create(self, lane: Lane, api: BatchApi, intent: BatchIntent, lines: Path) -> bool:
@@ -173,12 +173,18 @@ class Sender:
                 if self._failed_creates[lane.target.name] >= MOST_BATCH_TRIES * 2:
                     self._stop(lane, fault)
                 return False
-            if fault.action != "retry" or attempt == _TRIES:
+            # A 429 with a hint is about pace; one without, or one that stays, is taken for a full queue.
+            passing = fault.action == "retry" or (fault.action == "slow_down" and fault.retry_after is not None)
+            if not passing or attempt == _TRIES:
                 self._collector.reject(intent, fault)
                 return False
             attempt += 1
-            await anyio.sleep(backoff(attempt + 1))
+            await _pause(fault, attempt)
 
     def _stop(self, lane: Lane, fault: Fault) -> None:
         if not self._state.stop_for(fault, lane.target.name, lane.target.host.name):
             self._state.stop_model(lane.target.name, fault.message)
+
+
+async def _pause(fault: Fault, attempt: int) -> None:
+    await anyio.sleep(min(fault.retry_after or 0, 60) + backoff(attempt + 1))

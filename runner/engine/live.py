@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import anyio
+
 from providers.types import Fault, Reply
 from runner.engine.health import MOST_REFUSALS, MOST_TRIES, Health, backoff
 from runner.engine.jobs import Job, Target, cost_of
@@ -76,7 +78,7 @@ class LiveLoop:
         self._failed_before = failed_before
         providers, callers = self._arrange(lanes)
         try:
-            while self._state.halt.count < 2:
+            while True:
                 self._changed.clear()
                 if self._state.sending and self._crash is None:
                     admit(False)
@@ -87,7 +89,8 @@ class LiveLoop:
         finally:
             for task in self._calls:
                 task.cancel()
-            await asyncio.gather(*self._calls, return_exceptions=True)
+            with anyio.CancelScope(shield=True):
+                await asyncio.gather(*self._calls, return_exceptions=True)
         if self._crash:
             raise self._crash
 

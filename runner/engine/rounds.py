@@ -35,7 +35,7 @@ class Source(Protocol):
     def work(self, ledger: Ledger, skip: set[str], batched: set[str]) -> Work:
         """What is left, by the log as it stands, but for the jobs to skip and those in open batches."""
 
-    def batch_api(self, provider: str, model: str) -> tuple[BatchApi, float]:
+    def batch_api(self, provider: str, model: str, name: str) -> tuple[BatchApi, float]:
         """With the seconds between polls."""
 
 

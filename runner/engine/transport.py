@@ -1,36 +1,26 @@
 """Live calls over one connection pool."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
+from providers.faults import redact
+from providers.network import NOTHING_SENT, proxy_for
 from providers.types import Fault, Limits, Reply
 from runner.engine.jobs import Target
 
 _MOST_BYTES = 64 << 20
-_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 @dataclass(frozen=True, slots=True)
 class _Route:
     url: URL
     headers: Mapping[str, str]
-    proxy: URL | None
+    proxy: str | None
     timeout: aiohttp.ClientTimeout
-
-
-def _proxy_for(url: URL) -> URL | None:
-    """Looked up once, as aiohttp's `trust_env` costs a thread for each call and sends .netrc passwords."""
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    return URL(proxy if "://" in proxy else f"http://{proxy}")
 
 
 class Transport:
@@ -48,7 +38,7 @@ class Transport:
         url = URL(target.wire.url)
         headers = CIMultiDict(target.wire.headers)
         headers.setdefault("Content-Type", "application/json")
-        proxy = None if target.host.name == "local" else _proxy_for(url)
+        proxy = None if target.host.name == "local" else proxy_for(url)
         seconds = target.host.timeout_seconds
         timeout = aiohttp.ClientTimeout(total=seconds, connect=30 if seconds > 30 else None)
         return self._routes.setdefault(target, _Route(url, headers, proxy, timeout))
@@ -89,13 +79,13 @@ async def _read_bounded(stream: aiohttp.StreamReader) -> bytes | None:
 def _transport_fault(error: Exception, target: Target) -> Fault:
     if isinstance(error, aiohttp.ClientResponseError):
         detail = error.message  # its full text has the proxy's address, password and all
-    elif isinstance(error, asyncio.TimeoutError) and not str(error):
+    elif isinstance(error, aiohttp.InvalidURL):
+        detail = "check the provider's address and the proxy variables"
+    elif isinstance(error, TimeoutError) and not str(error):
         detail = f"no whole response within {target.host.timeout_seconds:g} seconds"
     else:
         detail = str(error)
-    if target.key:
-        detail = detail.replace(target.key, "[key]")
-    message = f"{type(error).__name__}: {detail[:300]}".encode(errors="replace").decode()
+    message = redact(f"{type(error).__name__}: {detail}", target.key)
     if isinstance(error, aiohttp.ClientSSLError | aiohttp.InvalidURL):
         return Fault("stop_provider", message)
-    return Fault("retry", message, maybe_billed=not isinstance(error, _NEVER_CONNECTED))
+    return Fault("retry", message, maybe_billed=not isinstance(error, NOTHING_SENT))

@@ -18,6 +18,8 @@ class RunLocks:
         self._folder = run / "locks"
         # Held for a moment: to take money, to log a plan, or to look at the shard locks without upsetting a starter.
         self.turn = FileLock(self._folder / "turn.lock", poll_interval=0.002)
+        # Shards that end together take turns, so that the last tables written are from the fullest log.
+        self.publishing = FileLock(self._folder / "publishing.lock")
 
     @contextmanager
     def hold(self, shard: Shard) -> Iterator[None]:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from providers.bounds import unbounded
 from providers.catalogue import Host, ProviderSettings, resolve_host
 from providers.prices import Price, look_up
-from providers.types import BatchApi, Body, Wire
+from providers.types import BatchApi, Body
 from providers.wire import make_wire
 from runner.engine.jobs import Target
 from runner.errors import InputError
@@ -166,18 +166,15 @@ class Roster:
     def endpoint(self, provider: str) -> str:
         return _endpoint(self._host(provider))
 
-    def batch_api(self, provider: str, model: str) -> tuple[BatchApi, float]:
+    def batch_api(self, provider: str, model: str, name: str) -> tuple[BatchApi, float]:
         from providers.batch.connect import open_batch_api
 
         host = self._host(provider)
         key = self._keys.get(host.key_variable)
-        return open_batch_api(host, model, key, self._wire(host, model, key)), host.poll_seconds
-
-    def _wire(self, host: Host, model: str, key: str | None) -> Wire:
-        for member in self.members:
-            if (member.record.provider, member.record.model) == (host.name, model):
-                return member.target.wire
-        return make_wire(host, model, key)
+        # The spec may have dropped the model since its batch was sent.
+        wires = {(m.record.provider, m.record.model, m.target.name): m.target.wire for m in self.members}
+        wire = wires.get((provider, model, name)) or make_wire(host, model, key)
+        return open_batch_api(host, model, key, wire), host.poll_seconds
 
 
 def _endpoint(host: Host) -> str:

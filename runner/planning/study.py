@@ -77,6 +77,7 @@ class StudyPlan:
         self._builtin = earlier.builtin_wording() or builtin_wording()
         self._survey, self._countries = survey_of(loaded, self._builtin)
         self._judge = self._add_judge(check_only)
+        self.judge_id = self._judge_id(self._judge) if self._judge else None
         members = [] if check_only else self._add_study(loaded.name)
         if self._judge and spec.judge and (size := "full" if check_only else spec.judge.check):
             self._add_check(self._judge, size)
@@ -123,7 +124,7 @@ class StudyPlan:
             spec.repetitions,
             [member.record for member in members],
             judge.record if judge else None,
-            self._judge_id(judge) if judge else None,
+            self.judge_id,
             self.roster.provider_settings(),
             self._builtin,
             self._survey,
