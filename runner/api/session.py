@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from providers.types import BatchApi, SetupError, Usage
-from runner.engine.jobs import Work
+from runner.engine.jobs import Work, cost_of
 from runner.engine.ledger import Ledger
 from runner.errors import InputError
 from runner.log.files import Damage, log_files
@@ -125,11 +125,11 @@ class Session:
 
     def carried(self, history: History) -> int:
         """What the calls that were made before their model had a price cost at today's."""
-        return sum(
-            request.target.price.cost(Usage(tokens.input, tokens.output), False)
-            for request in self.plan.requests(history.unpriced)
-            if request.target.price and (tokens := history.unpriced[request.id])
-        )
+        total = 0
+        for request in self.plan.requests(history.unpriced):
+            tokens = history.unpriced[request.id]
+            total += cost_of(request.target.price, Usage(tokens.input, tokens.output), False) or 0
+        return total
 
     def work(self, ledger: Ledger, skip: set[str], batched: set[str]) -> Work:
         history = self.history()

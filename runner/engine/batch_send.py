@@ -4,6 +4,7 @@ import secrets
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,7 +45,7 @@ class Sender:
         self._segment = segment
         self._failed_creates: Counter[str] = Counter()
 
-    async def send(self, lanes: list[Lane]) -> None:
+    async def send(self, lanes: Sequence[Lane]) -> None:
         """Providers side by side, and one upload at a time to each."""
         async with anyio.create_task_group() as group:
             for provider in dict.fromkeys(lane.target.host.name for lane in lanes):

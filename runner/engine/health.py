@@ -8,7 +8,6 @@ MOST_TRIES = 8
 MOST_REFUSALS = 30
 _OUTAGE_STREAK = 8
 _ALIKE_STREAK = 10
-_LONGEST_HINT = 600
 _RATE_WINDOW = 70  # a limit on a minute has surely reset by then
 
 
@@ -39,8 +38,6 @@ class Health:
 
     def reason_to_stop(self, fault: Fault, now: float, failed_before: bool) -> str | None:
         """Note a fault. A job that has failed before says nothing about the model, or it would block every resume."""
-        if fault.retry_after and fault.retry_after > _LONGEST_HINT:
-            return f"{fault.message} (The host asks for a wait: resume in {fault.retry_after / 60:.0f} minutes.)"
         if not (self._faults or self._refusals):
             self._since = now
         waited = now - self._since

@@ -32,7 +32,6 @@ from runner.spec.model import Model
 
 _DEFAULT_PROVIDER = "openai"
 _STRIDE = ID_LENGTH + 1
-_TEXT_ONLY = ("tools", "functions", "logprobs")
 _MOST_SHAPES = 100
 
 
@@ -142,11 +141,8 @@ class JobFilePlan:
             f"Warning: `{field}` has no effect on {member.target.name} ({why})."
             for field, why in member.target.wire.ineffective(line.body).items()
         ]
-        notes += [
-            f"Warning: jobs have `{field}`, but the log keeps only a reply's text and reasoning."
-            for field in _TEXT_ONLY
-            if line.body.get(field)
-        ]
+        if line.body.get("logprobs"):
+            notes.append("Warning: jobs ask for `logprobs`, which the log does not keep.")
         self.roster.notes += [note for note in notes if note not in self.roster.notes]
 
     def _refuse_duplicates(self, suspects: set[int]) -> None:
