@@ -22,7 +22,8 @@ _ASIDE_KEY = r"reason|expla|justif|confiden|question|scale|comment|thought|begrÃ
 
 def strip_reasoning(text: str) -> str:
     """A reply without its `<think>` blocks. An unclosed block runs to the end, and an unopened one from the start."""
-    if _REASONING_TAG.search(text) is None:
+    may_hold_tag = "<" in text or "[" in text or "â—" in text  # far quicker than the pattern, and every reply comes here
+    if not may_hold_tag or _REASONING_TAG.search(text) is None:
         return text
     kept: list[str] = []
     start: int | None = 0  # None inside a block
