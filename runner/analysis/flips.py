@@ -63,8 +63,10 @@ class Flips:
                 chunk = slice(start, start + _ROWS_AT_ONCE)
                 rows, offset = alike[chunk], offsets[pairs.index[chunk]]
                 x = (dealt[ends[rows], offset] - dealt[ends[rows] - both[rows], offset]).astype(float)
-                hit, bucket = np.unique(buckets[pair[rows]], return_inverse=True)
-                excess[hit] += (bucket == np.arange(len(hit))[:, None]) @ _excess(x, both[rows, None], n, m)
+                hit, starts = np.unique(buckets[pair[rows]], return_index=True)
+                parts = np.split(_excess(x, both[rows, None], n, m), starts[1:])
+                for bucket, part in zip(hit, parts, strict=True):  # not `@`: BLAS threads spin on a busy machine
+                    excess[bucket] += part.sum(axis=0)
         return excess
 
 

@@ -56,7 +56,7 @@ def _permutation_p(ours: Array, theirs: Array, rho: Array, pairings: Array) -> t
     observed = int(ours.shape[1] > _MOST_ENUMERATED)  # a sample of pairings is joined by the observed one
     extreme, fewest = np.empty((2, len(rho)))
     for pattern, row in enumerate(patterns.first):
-        null = np.sort(np.abs(theirs[row][pairings] @ ours[row]))
+        null = np.sort(np.abs(np.einsum("ij,j", theirs[row][pairings], ours[row])))
         alike = patterns.index == pattern
         extreme[alike] = len(null) - np.searchsorted(null, np.abs(rho[alike]) - TOLERANCE)
         fewest[alike] = 0 if observed else (null >= null[-1] - TOLERANCE).sum()
