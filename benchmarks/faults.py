@@ -1,4 +1,4 @@
-"""A judged study that meets faults on a fifth of its calls and is killed again and again, against the server's books."""
+"""A study that meets faults on a fifth of its calls and is killed often, checked against the server's books."""
 
 import argparse
 import json

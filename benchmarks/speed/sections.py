@@ -38,7 +38,7 @@ class Bench:
 def cpu(bench: Bench) -> Iterator[Row]:
     """The slope between two run sizes leaves start-up out. Clients take turns, so that other load hits all alike."""
     sizes = dict.fromkeys((FLOOR, JOB_FILE, STUDY), bench.scaled(CPU_CALLS, 2 * CALLS_A_REPETITION))
-    sizes |= {peer.name: bench.scaled(peer.jobs, 300) for peer in bench.peers}
+    sizes |= {peer.name: bench.scaled(peer.jobs, peer.jobs // 2) for peer in bench.peers}
     slopes = defaultdict(list)
     for _ in range(bench.repeats):
         for client, size in sizes.items():
@@ -48,6 +48,8 @@ def cpu(bench: Bench) -> Iterator[Row]:
             if client == FLOOR:
                 slopes["server"].append(1000 * large.tally.cpu_seconds / large.tally.calls)
     ms = {client: median(found) for client, found in slopes.items()}
+    if drowned := [client for client, slope in ms.items() if slope <= 0]:
+        raise RuntimeError(f"Other load drowned out the cost of {', '.join(drowned)}. Raise --scale or --repeats.")
     yield Row("CPU a request: the server", f"{ms['server']:.3f} ms")
     yield Row("CPU a request: the floor", f"{ms[FLOOR]:.3f} ms")
     bench.cpu_ms["bare aiohttp loop"] = ms[FLOOR]
@@ -66,11 +68,11 @@ def cpu(bench: Bench) -> Iterator[Row]:
 def slow_replies(bench: Bench) -> Iterator[Row]:
     """From the first request to the last reply, the slow start included."""
     rounds = bench.scaled(SLOW_ROUNDS, 3)
-    for concurrency in (64, 1024, 4096):
-        tally = run_once(bench.host, JOB_FILE, concurrency * rounds, concurrency, delay=1).tally
+    for client, concurrency in ((JOB_FILE, 64), (JOB_FILE, 1024), (JOB_FILE, 4096), (FLOOR, 4096)):
+        tally = run_once(bench.host, client, concurrency * rounds, concurrency, delay=1).tally
         share = rounds / (tally.last_reply - tally.first_call)
-        measure = f"1 s replies, {concurrency:,} at a time, {rounds} rounds"
-        yield Row(measure, f"{share:.1%} of the ideal rate", "at least 95%", share >= 0.95)
+        row = Row(f"1 s replies, {rounds} rounds of {concurrency:,}: {client}", f"{share:.1%} of the ideal rate")
+        yield row if client == FLOOR else row._replace(target="at least 95%", met=share >= 0.95)
 
 
 def start(bench: Bench) -> Iterator[Row]:

@@ -162,6 +162,12 @@ def test_calls_in_flight_start_at_two_and_reach_4096_within_a_second():
     assert times[-1] < 1
 
 
+@pytest.mark.parametrize("limits", [{"rpm": 1200}, {"headers": Limits(rpm=1200)}])
+def test_the_first_call_may_arrive_late(limits):
+    first, *later = (at for at, _ in Trial(AtRandom(0), 25, **limits).run().accepted)
+    assert later[19] - (first + 0.025) > 1
+
+
 @pytest.mark.parametrize("seconds", [0.2, 45, 3600])
 def test_a_hint_pauses_its_own_model_in_full_and_no_other(seconds):
     async def pause():

@@ -1,6 +1,7 @@
 """The floor: read a job, post it, decode the reply, write one line. No limits, budget, retries or resume."""
 
 import asyncio
+import resource
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,4 +51,6 @@ async def main(jobs: str, url: str, concurrency: str) -> None:
             await asyncio.gather(*(work(session, endpoint, lines, results) for _ in range(int(concurrency))))
 
 
+_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (10_000 if most_files < 0 else min(most_files, 10_000), most_files))
 uvloop.run(main(*sys.argv[1:]))

@@ -3,7 +3,7 @@
 from aiolimiter import AsyncLimiter
 
 TICK = 0.001  # the event loop's timers are no finer
-CATCH_UP = 0.005  # seconds by which a late call lets the next one go early, so that late timers do not add up
+CATCH_UP = 0.003  # seconds by which a late call lets the next one go early, so that late timers do not add up
 
 
 class Pace:

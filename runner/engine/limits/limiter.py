@@ -9,6 +9,7 @@ from runner.engine.limits.allowances import TICK, Pace, TokenAllowance
 from runner.engine.limits.learning import Learner, Refusal
 
 MARGIN = 0.99  # of a limit; the rest absorbs uneven delays on the way to the host
+FIRST_CALL_LAG = 0.03  # it opens the connection and arrives late, so the pace counts from later
 BRIEF_PAUSE = 0.005  # after a 429 with no hint
 RAMP_START = 2  # calls in flight
 RAMP_DOUBLING = 0.08  # seconds
@@ -58,10 +59,11 @@ class Limiter:
             self._tokens.charge(tokens)
         now = self._loop.time()
         ticket = self._last_sent = now if now > self._last_sent else self._last_sent + 1e-7
-        if not self._sent:
-            self._first_sent = now
         self._in_flight[ticket] = self._sent
         self._sent += 1
+        if self._sent == 1:
+            self._first_sent = now
+            self._pay_for_opening(now)
         return ticket
 
     def finished(self, ticket: float, tokens: int, used: int | None, limits: Limits | None) -> None:
@@ -113,9 +115,13 @@ class Limiter:
         if self._stated == known:
             return
         self._apply_limits()
-        if self._pace and not known.rpm:
-            # Calls that went before the limit was known have used up part of this second.
-            self._pause(min(self._first_sent + self._sent / self._pace.rate, self._loop.time() + 1))
+        if limits.rpm and not known.rpm:
+            self._pay_for_opening(self._loop.time())
+
+    def _pay_for_opening(self, now: float) -> None:
+        """Hold back until the pace has caught up with the first calls, which may have gone before it was known."""
+        if self._pace:
+            self._pause(min(self._first_sent + FIRST_CALL_LAG + self._sent / self._pace.rate, now + 1))
 
     def _apply_limits(self) -> None:
         rate = min(self._told.rpm or inf, self._stated.rpm or inf) * self._share / 60
