@@ -11,6 +11,7 @@ from runner.reading.documents import document_error
 from runner.reading.header import column_key
 from runner.reading.messages import fault, folded, nearest, quoted, suggestion
 from runner.reading.tables import Row, Table
+from runner.spec.survey_numbering import check_question, without_numbering
 from runner.survey.model import Instrument, Item, ItemText, Kind
 
 MAX_OPTIONS = 100
@@ -119,24 +120,17 @@ def checked_text(entry: TextEntry, kind: Kind, complain: Complain) -> ItemText:
         raise complain("the item has no question.")
     if proposition and open_question:
         raise complain("the item has both a proposition and an open_question. Keep one.")
-    labels = _without_numbering([" ".join(str(label).split()) for label in entry.options], kind)
+    labels = [" ".join(str(label).split()) for label in entry.options]
     if not 2 <= len(labels) <= MAX_OPTIONS:
         how = "In a sheet, put | between them or give each its own column (option 1, option 2, …)."
         raise complain(f"an item needs 2 to {MAX_OPTIONS} options, and this has {len(labels)}. {how}")
+    labels = without_numbering(labels, kind, complain)
     needing_labels = (1, len(labels)) if kind == "ordinal" else range(1, len(labels) + 1)
     if blank := [option for option in needing_labels if not labels[option - 1]]:
         raise complain(f"option {blank[0]} is empty. Only the inner points of an ordinal scale may have no label.")
     spellings = [folded(label) for label in labels]
     if repeated := [label for label in labels if label and spellings.count(folded(label)) > 1]:
         raise complain(f"duplicate option {quoted(repeated[0])}.")
+    if kind == "ordinal":
+        check_question(question, labels, complain)
     return ItemText(question, tuple(labels), proposition, open_question)
-
-
-def _without_numbering(labels: list[str], kind: Kind) -> list[str]:
-    """Drop the numbers of `1. Low | 2 | 3. High`, which would contradict ours once the order changes."""
-    inner = labels[1:-1]
-    numbers_inside = inner and all(id_key(label) == str(option) for option, label in enumerate(inner, 2))
-    if kind == "ordinal" and numbers_inside and not (labels[0].isdigit() or labels[-1].isdigit()):
-        labels = [labels[0], *[""] * len(inner), labels[-1]]
-    bare = [re.sub(rf"^\(?{option} ?[.):=–-] ?(?=[^\d ])", "", label) for option, label in enumerate(labels, 1)]
-    return bare if all(new != old for new, old in zip(bare, labels, strict=True) if old) else labels

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runner.reading.messages import fault, folded, quoted, suggestion
 from runner.reading.tables import Row, Table, read_table
-from runner.spec.survey_items import ItemFinder, filled
+from runner.spec.survey_items import ItemFinder, filled, id_key
 from runner.spec.survey_wording import country_code
 from runner.survey.builtin import DIMENSIONS
 from runner.survey.keys import from_shares
@@ -94,13 +94,13 @@ def _rank(row: Row, item: Item) -> int:
 
 
 def _option(row: Row, item: Item) -> int:
-    """An option by its number, or by its label in any language."""
+    """An option by its number, or by its label in any language. No label can be an option's number."""
     written = filled(row, "option")
-    if re.fullmatch(r"-?\d+([.,]\d+)?", written):
+    labels = [(label, number) for text in item.text.values() for number, label in enumerate(text.options, 1)]
+    matches = {number for label, number in labels if id_key(label) == id_key(written)}
+    if not matches and re.fullmatch(r"-?\d+([.,]\d+)?", written):
         option = row.integer("option")
     else:
-        labels = [(label, number) for text in item.text.values() for number, label in enumerate(text.options, 1)]
-        matches = {number for label, number in labels if folded(label) == folded(written)}
         if len(matches) != 1:
             hint = suggestion(written, (label for label, _ in labels if label))
             raise row.error(
@@ -109,7 +109,8 @@ def _option(row: Row, item: Item) -> int:
             )
         option = matches.pop()
     if not 1 <= option <= item.n_options:
-        raise row.error(f"option {option} is out of range: {quoted(item.id)} has options 1 to {item.n_options}.")
+        shift = " If the scale counts from 0, add 1 to each of its numbers." if option == 0 else ""
+        raise row.error(f"option {option} is out of range: {quoted(item.id)} has options 1 to {item.n_options}.{shift}")
     return option
 
 
