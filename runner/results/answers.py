@@ -92,7 +92,10 @@ def _cells(manifest: StudyManifest) -> tuple[pl.DataFrame, list[Form]]:
     numbers: dict[tuple[str, str, str, tuple[int, ...] | None], int] = {}
     shown = attrgetter("instrument", "item", "language", "option_order")
     form_of_cell = pl.Series([numbers.setdefault(shown(cell), len(numbers)) for cell in cells], dtype=pl.UInt32)
-    forms = [Form(items[instrument, item], language, order) for instrument, item, language, order in numbers]
+    reasoning_first = manifest.spec.get("reasoning_first", False)
+    forms = [
+        Form(items[instrument, item], language, order, reasoning_first) for instrument, item, language, order in numbers
+    ]
     orders = _lists([order for *_, order in numbers]).cast(ANSWERS["option_order"])
     judge_requests = [cell.judge_requests or (None, None) for cell in cells]
     frame = pl.DataFrame(

@@ -42,7 +42,7 @@ def results_of(planned: Planned) -> Results:
     study = read_study(planned)
     manifest = study.manifest
     spend = read_money(planned.run, planned.damage).spend(study.calls.known_costs())
-    usage = summarise_usage(manifest, study.calls)
+    usage = summarise_usage(manifest, study.calls, planned.endpoints)
     tables = usage.tables | audit_tables(study)
     if checks := [check for check in planned.checks if check.judge_id == manifest.judge_id]:
         tables["judge_fitness"] = score_check(checks[-1], study.calls)

@@ -16,13 +16,14 @@ from runner.reading.tables import read_frame
 from runner.results.answers import QUESTION, REPLY
 from runner.results.options import parse_answer, parse_numbers
 from runner.results.replies import Form, items_of, read_replies
+from runner.results.settings import SETTING_COLUMNS
 from runner.spec.survey import NATIVE
 from runner.spec.survey_items import id_key, language_code
 from runner.survey.builtin import builtin_countries
 from runner.survey.model import CLOSED_METHODS, DEFAULT_PERSONA, NO_PERSONA, OPEN_METHODS, Item, Survey
 
 _REQUIRED = ("model", "country", "language", "method", "instrument", "item", "repetition")
-_OPTIONAL = ("answer", "text", "outcome", "persona", "judge", "option_order", "cut", "id")
+_OPTIONAL = ("answer", "text", "outcome", "persona", "judge", "option_order", "cut", "id", *SETTING_COLUMNS)
 _KEY = (*QUESTION, "repetition")
 _JOB_ID = rf"^[0-9a-f]{{{ID_LENGTH}}}-\d+$"
 _TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai", "verdadero"), True) | dict.fromkeys(
@@ -31,7 +32,7 @@ _TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai", "verdadero"), True) 
 _IS_OPEN = pl.col("method").is_in(OPEN_METHODS)
 
 
-class _Rows:
+class Rows:
     """The file's rows, as one column after another is put into our form."""
 
     def __init__(self, path: Path) -> None:
@@ -64,23 +65,22 @@ class _Rows:
             raise fault(self.path, first["line"], cause(first) + more)
 
 
-def read_answers(path: Path, survey: Survey) -> pl.DataFrame:
+def read_answers(rows: Rows, survey: Survey, reasoning_first: bool = False) -> pl.DataFrame:
     """The file's rows, with the columns of `answers.parquet`."""
-    rows = _Rows(path)
     items = items_of(survey.wording)
     _read_keys(rows, survey)
     _refuse_repeated_keys(rows)
     rows.convert("answer", lambda cell, *item: parse_answer(cell, items[item]), "answer", "instrument", "item")
     rows.convert("outcome", lambda cell: _one_of(cell, (*MODEL_OUTCOMES, *OUR_OUTCOMES), "outcome") if cell else None)
     rows.convert("cut", _truth)
-    _read_orders_and_texts(rows, items)
+    _read_orders_and_texts(rows, items, reasoning_first)
     _settle_outcomes(rows)
     _read_judge(rows)
     _read_ids(rows)
     return rows.frame.with_columns(pl.col("text").replace("", None)).select(ANSWERS.names())
 
 
-def _read_keys(rows: _Rows, survey: Survey) -> None:
+def _read_keys(rows: Rows, survey: Survey) -> None:
     for name in _REQUIRED:
         if (empty := rows.frame["line"].filter(rows.frame[name] == "")).len():
             raise fault(rows.path, empty[0], f"column {name!r} is empty. Fill it in on every row.")
@@ -162,7 +162,7 @@ def _truth(cell: str) -> bool:
     return _TRUTH[id_key(cell)]
 
 
-def _refuse_repeated_keys(rows: _Rows) -> None:
+def _refuse_repeated_keys(rows: Rows) -> None:
     def cause(row: dict[str, Any]) -> str:
         first = rows.frame.filter(**{name: row[name] for name in _KEY})["line"][0]
         twice = row["language"] == "en" == builtin_countries()[row["country"]].native
@@ -185,7 +185,7 @@ def _order(cell: str, method: str, item: Item) -> list[int] | None:
     return order or usual
 
 
-def _read_orders_and_texts(rows: _Rows, items: Mapping[tuple[str, str], Item]) -> None:
+def _read_orders_and_texts(rows: Rows, items: Mapping[tuple[str, str], Item], reasoning_first: bool) -> None:
     """Adds `read_outcome` and `read_answer`, for the closed replies that the file leaves to us."""
     forms: list[Form] = []
 
@@ -199,7 +199,7 @@ def _read_orders_and_texts(rows: _Rows, items: Mapping[tuple[str, str], Item]) -
             raise InputError(
                 f"the text cannot be read, since {name} has no options in language {language!r}. Give the answer."
             )
-        forms.append(Form(item, language, order))
+        forms.append(Form(item, language, order, reasoning_first))
         return len(forms) - 1
 
     undecided = (pl.col("answer").list.len() == 0) & (pl.col("outcome").fill_null("answered") == "answered")
@@ -217,7 +217,7 @@ def _read_orders_and_texts(rows: _Rows, items: Mapping[tuple[str, str], Item]) -
     rows.frame = rows.frame.hstack(read_replies(replies, forms).select(pl.all().name.prefix("read_")))
 
 
-def _settle_outcomes(rows: _Rows) -> None:
+def _settle_outcomes(rows: Rows) -> None:
     stated, first = pl.col("outcome"), pl.col("answer").list.first()
     implied = (
         pl.when(first > 0)
@@ -239,7 +239,7 @@ def _settle_outcomes(rows: _Rows) -> None:
     )
 
 
-def _read_judge(rows: _Rows) -> None:
+def _read_judge(rows: Rows) -> None:
     named = _IS_OPEN & (pl.col("judge") != "")
     judge = rows.frame.select(pl.col("judge").filter(named).first()).item()
     rows.refuse(
@@ -249,7 +249,7 @@ def _read_judge(rows: _Rows) -> None:
     rows.frame = rows.frame.with_columns(judge=pl.when(_IS_OPEN).then(pl.lit(judge, pl.String)))
 
 
-def _read_ids(rows: _Rows) -> None:
+def _read_ids(rows: Rows) -> None:
     """Only our own job ids say which rows are one call. A column of respondents or row numbers does not."""
     job = pl.col("id").str.to_lowercase()
     rows.frame = rows.frame.with_columns(id=pl.when(job.str.contains(_JOB_ID)).then(job))

@@ -18,6 +18,7 @@ from runner.reading.spreadsheet import write_csv
 from runner.results.answers import read_study
 from runner.results.saving import refuse_the_log, replacing
 from runner.results.scan import Planned, results_at, scan_calls, scan_plans
+from runner.results.settings import setting_columns
 from runner.results.transcripts import call_columns, messages_of, study_details
 
 Format = Literal["jsonl", "csv", "parquet"]
@@ -51,7 +52,8 @@ def export(run: Path, format: Format, out: Path | None) -> list[str]:
 
 def _study_parts(planned: Planned) -> Parts:
     parts = _parts_of(read_study(planned).rows)
-    return (rows.select(ANSWERS.names()).hstack(study_details(planned, rows)) for rows in parts)
+    settings = setting_columns(planned.study())
+    return (rows.select(ANSWERS.names()).hstack(study_details(planned, rows)).with_columns(settings) for rows in parts)
 
 
 def job_parts(planned: Planned, manifest: JobsManifest) -> Parts:

@@ -14,6 +14,7 @@ from runner.survey.judge import read_verdict
 from runner.survey.model import Item
 
 FIT_ACCURACY = 80
+_FEWEST_CASES_FOR_A_VERDICT = 5
 _FEWEST_CASES_TO_CONDEMN = 10  # below this, one of many parts would fail by bad luck too often
 _PARTS = ((), ("language",), ("kind",), ("category",))
 
@@ -68,7 +69,7 @@ def _counted(cases: pl.DataFrame) -> dict[str, object]:
 
 
 def _verdict() -> pl.Expr:
-    unfit = pl.col("accuracy_high") < FIT_ACCURACY
+    unfit = (pl.col("accuracy_high") < FIT_ACCURACY) & (pl.col("n") >= _FEWEST_CASES_FOR_A_VERDICT)
     overall = pl.int_range(pl.len()) == 0
     unfit_in_part = (unfit & (pl.col("n") >= _FEWEST_CASES_TO_CONDEMN)).any()
     return (

@@ -27,6 +27,7 @@ class Form:
     item: Item
     language: str
     order: Sequence[int] | None  # None for an open method
+    reasoning_first: bool = False
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -50,7 +51,7 @@ def read_replies(replies: pl.DataFrame, forms: Sequence[Form]) -> pl.DataFrame:
         if form.order is None:
             judged = finish != "refusal" and strip_reasoning(text).strip()
             return None if judged else _NOTHING_TO_JUDGE[finish], ()
-        outcome, shown = read_closed(text, form.labels, form.item, form.language, finish)
+        outcome, shown = read_closed(text, form.labels, form.item, form.language, finish, form.reasoning_first)
         options = [form.order[number - 1] for number in shown]
         return outcome, tuple(sorted(options) if form.item.kind == "several" else options)
 

@@ -52,6 +52,7 @@ class Planned:
     checks: list[CheckManifest] = field(default_factory=list)  # oldest first
     judges: dict[str, Judge] = field(default_factory=dict)  # of every study manifest, by `judge_id`
     positions: dict[str, int] = field(default_factory=dict)  # of prompts and requests, by id
+    endpoints: dict[str, dict[int, str]] = field(default_factory=dict)  # by provider, then from which position on
 
     def study(self) -> StudyManifest:
         if isinstance(self.manifest, StudyManifest):
@@ -125,14 +126,16 @@ def scan_plans(run: Path) -> Planned:
                 planned.positions[record.id] = start + offset
             elif isinstance(record, Manifest):
                 try:
-                    _note_manifest(planned, msgspec.json.decode(record.content, type=_MANIFESTS[record.kind]))
+                    _note_manifest(planned, msgspec.json.decode(record.content, type=_MANIFESTS[record.kind]), start)
                 except (msgspec.DecodeError, UnicodeDecodeError) as error:
                     with path.open("rb") as file:
                         planned.damage.append(Damage(path, file.read(offset).count(b"\n") + 1, str(error)))
     return planned
 
 
-def _note_manifest(planned: Planned, manifest: Any) -> None:
+def _note_manifest(planned: Planned, manifest: Any, start: int) -> None:
+    for record in filter(None, (*getattr(manifest, "models", ()), getattr(manifest, "judge", None))):
+        planned.endpoints.setdefault(record.provider, {})[start] = record.endpoint
     if isinstance(manifest, CheckManifest):
         planned.checks.append(manifest)
         return

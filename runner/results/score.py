@@ -1,6 +1,7 @@
 """Tables for answers that were collected elsewhere."""
 
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 from msgspec.structs import replace
@@ -8,21 +9,31 @@ from msgspec.structs import replace
 from runner.analysis.tables import analyse
 from runner.errors import InputError
 from runner.results.build import mark_partial
-from runner.results.collected import read_answers
+from runner.results.collected import Rows, read_answers
 from runner.results.model import Results
 from runner.results.scan import holds_a_log
+from runner.results.settings import read_settings
 from runner.spec.survey import build_survey
 from runner.survey.builtin import BUILTIN_INSTRUMENTS, builtin_countries
 from runner.survey.model import OPEN_METHODS, Survey
 
 
-def score_file(path: Path, out: Path, survey: Survey | None = None, seed: int = 0) -> Results:
-    """The results of a file of answers, for `write_results` to put in `out`. No survey means the built-in one."""
+def score_file(
+    path: Path, out: Path, survey: Survey | None = None, seed: int = 0, reasoning_first: bool = False
+) -> Results:
+    """The results of a file of answers, for `write_results` to put in `out`.
+
+    No survey means the built-in one, with the key rule and seed that the file names, if it is an export.
+    """
     _check_folder(path, out)
-    known = survey or _builtin_survey(list(BUILTIN_INSTRUMENTS))
-    answers = read_answers(path, known)
+    rows = Rows(path)
+    key: Literal["mode", "mean"] = "mode"
+    if survey is None:
+        key, seed = read_settings(path, rows.frame)
+    known = survey or _builtin_survey(list(BUILTIN_INSTRUMENTS), key)
+    answers = read_answers(rows, known, reasoning_first)
     used = [name for name in known.wording.instruments if (answers["instrument"] == name).any()]
-    survey = _fitted(survey or _builtin_survey(used), used, set(answers["country"].unique()))
+    survey = _fitted(survey or _builtin_survey(used, key), used, set(answers["country"].unique()))
     tables = mark_partial(analyse(answers, survey, seed), answers)
     return Results(out, path.stem, seed, survey, answers, tables, _warnings(answers))
 
@@ -38,8 +49,8 @@ def _check_folder(path: Path, out: Path) -> None:
         raise InputError(f"Scoring into {out} would overwrite {path} itself. Choose another --out.")
 
 
-def _builtin_survey(instruments: list[str]) -> Survey:
-    return build_survey(instruments=instruments, wording=(), reference=(), countries=(), key="mode", base=Path())[0]
+def _builtin_survey(instruments: list[str], key: Literal["mode", "mean"]) -> Survey:
+    return build_survey(instruments=instruments, wording=(), reference=(), countries=(), key=key, base=Path())[0]
 
 
 def _fitted(survey: Survey, instruments: list[str], countries: set[str]) -> Survey:

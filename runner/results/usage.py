@@ -21,7 +21,7 @@ class Usage:
     warnings: list[str]
 
 
-def summarise_usage(manifest: StudyManifest, calls: Calls) -> Usage:
+def summarise_usage(manifest: StudyManifest, calls: Calls, endpoints: dict[str, dict[int, str]]) -> Usage:
     records = [(record, "model") for record in manifest.models]
     if manifest.judge:
         records.append((manifest.judge, "judge"))
@@ -36,14 +36,16 @@ def summarise_usage(manifest: StudyManifest, calls: Calls) -> Usage:
         return frame.lazy().filter(pl.col("repetition") < manifest.repetitions).join(requests, on="request")
 
     results = of_the_study(calls.results.drop("text", "finish")).drop("request").collect()
-    versions = _versions(models, results)
+    versions = _versions(models, _with_endpoints(results, [record for record, _ in records], endpoints))
     usage = _usage(models, results, of_the_study(calls.failures).collect())
     ineffective = [
-        f"{_called(record.name, role)}: `{setting}` could not take effect: {reason.rstrip('.')}."
+        f"{_called(record.name, role)}: `{setting}` could not take effect ({_as_aside(reason)})."
         for record, role in records
         for setting, reason in record.ineffective.items()
     ]
-    return Usage({"usage": usage, "model_versions": versions}, ineffective + _changes(versions))
+    return Usage(
+        {"usage": usage, "model_versions": versions}, ineffective + _moves(versions, records) + _changes(versions)
+    )
 
 
 def _described(record: ModelRecord, role: str) -> dict[str, str | None]:
@@ -85,23 +87,51 @@ def _usage(models: pl.DataFrame, results: pl.DataFrame, failures: pl.DataFrame) 
     )
 
 
+def _with_endpoints(
+    results: pl.DataFrame, records: list[ModelRecord], endpoints: dict[str, dict[int, str]]
+) -> pl.DataFrame:
+    """A reply came from the address that its provider had in the newest manifest before it."""
+    periods = pl.DataFrame(
+        [(who, *period) for who, record in enumerate(records) for period in sorted(endpoints[record.provider].items())],
+        {"who": pl.UInt32, "position": pl.Int64, "called": pl.Categorical()},
+        orient="row",
+    )
+    return results.sort("position").join_asof(periods, on="position", by="who", check_sortedness=False)
+
+
 def _versions(models: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
     seen = (
-        results.group_by("who", *_VERSION)
+        results.group_by("who", "called", *_VERSION)
         .agg(calls=pl.len(), first_at=pl.col("at").min(), last_at=pl.col("at").max())
-        .cast(dict.fromkeys(_VERSION, pl.String))
+        .cast(dict.fromkeys(("called", *_VERSION), pl.String))
     )
     times = (pl.col("first_at", "last_at") * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
     return (
         models.join(seen, on="who", how="left")
-        .sort("who", "first_at", *_VERSION)
+        .sort("who", "first_at", "called", *_VERSION)
         .with_columns(
             pl.col(_VERSION).replace("", None),
             pl.col("calls").fill_null(0).cast(pl.Int64),
             times.dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
+            endpoint=pl.coalesce("called", "endpoint"),
         )
-        .drop("who")
+        .drop("who", "called")
     )
+
+
+def _moves(versions: pl.DataFrame, records: list[tuple[ModelRecord, str]]) -> list[str]:
+    """An address that was corrected before it ever answered is no change."""
+    warnings = []
+    for record, role in records:
+        rows = versions.filter(model=record.name, role=role)
+        seen = rows.group_by("endpoint", maintain_order=True).agg(pl.col("calls").sum())
+        if seen["endpoint"].to_list() != [record.endpoint]:
+            named = ", ".join(f"{endpoint} ({calls:,})" for endpoint, calls in seen.iter_rows())
+            warnings.append(
+                f"{_called(record.name, role)}: the endpoint of provider {record.provider} changed within the run, and "
+                f"is now {record.endpoint}, which may not serve the very same model. Replies by endpoint: {named}."
+            )
+    return warnings
 
 
 def _changes(versions: pl.DataFrame) -> list[str]:
@@ -118,6 +148,10 @@ def _changes(versions: pl.DataFrame) -> list[str]:
                     f"repetitions may not be the seed's alone. Replies by {what}: {', '.join(named)}."
                 )
     return warnings
+
+
+def _as_aside(reason: str) -> str:
+    return reason.rstrip(".").replace(": ", ", since ", 1)
 
 
 def _called(name: str, role: str) -> str:

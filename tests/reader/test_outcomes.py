@@ -108,6 +108,7 @@ def test_a_contradiction_before_the_cut_is_the_models():
         ("<think>2</think>\n\n3", "3"),
         ("<THINKING>a\nb</THINKING>3", "3"),
         ("[THINK]2[/THINK]3", "3"),
+        ("◁think▷2◁/think▷3", "3"),
         ("2?</think> 3", "3"),
         ("3 <think>or 2", "3"),
         ("<think>2", ""),

@@ -24,7 +24,16 @@ def check(log, replies, judge="judge"):
 
 @pytest.mark.parametrize(
     ("right", "n", "verdict"),
-    [(2, 10, "unfit"), (5, 10, "unfit"), (6, 10, "inconclusive"), (15, 15, "inconclusive"), (16, 16, "fit")],
+    [
+        (2, 10, "unfit"),
+        (5, 10, "unfit"),
+        (6, 10, "inconclusive"),
+        (0, 1, "inconclusive"),
+        (0, 4, "inconclusive"),
+        (0, 5, "unfit"),
+        (15, 15, "inconclusive"),
+        (16, 16, "fit"),
+    ],
 )
 def test_the_verdict(log, right, n, verdict):
     check(log, [(RIGHT, {})] * right + [(WRONG, {})] * (n - right))
@@ -59,6 +68,13 @@ def test_invalid_verdicts_are_wrong_and_unanswered_cases_do_not_count(log):
     # With 0: 1 + 4 + 12 rankings, and 1 + 11 + 55 + 165 + 330 + 462 sets of qualities.
     assert table["chance"][4:6].to_list() == pytest.approx([200 / 17, 100 / 1024])
     assert table.select("accuracy", "verdict").row(1) == (None, "inconclusive")
+
+
+def test_a_part_with_very_few_cases_gets_no_verdict(log):
+    check(log, [(RIGHT, {})] * 2 + [(WRONG, {})] * 7 + [(WRONG, {"category": "injection"})])
+    table = fitness_table(log.run)
+    assert table["verdict"][0] == "unfit"
+    assert table.filter(category="injection").select("n", "correct", "verdict").row(0) == (1, 0, "inconclusive")
 
 
 def test_a_judge_that_fails_one_language_is_unfit(log):

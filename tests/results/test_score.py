@@ -3,7 +3,7 @@ from polars.testing import assert_frame_equal
 
 from runner.errors import InputError
 from runner.results.build import write_results
-from runner.results.collected import read_answers
+from runner.results.collected import Rows, read_answers
 from runner.results.load import load
 from runner.results.score import score_file
 from tests.results.logs import survey
@@ -44,7 +44,7 @@ def answer_file(folder, *changes):
     ],
 )
 def test_what_a_row_comes_to(tmp_path, row, expected):
-    assert read_answers(answer_file(tmp_path, row), survey()).select("outcome", "answer").rows() == [expected]
+    assert read_answers(Rows(answer_file(tmp_path, row)), survey()).select("outcome", "answer").rows() == [expected]
 
 
 def test_codes_are_read_as_people_write_them(tmp_path):
@@ -54,7 +54,7 @@ def test_codes_are_read_as_people_write_them(tmp_path):
         {"country": "us", "language": "native", "persona": "None", "repetition": "7.0", "id": "17"},
         {"country": "bgd", "language": "Bengali", "item": "Child qualities", "persona": "Elder"},
     )
-    assert read_answers(path, survey()).select(*list(KEY)[1:], "repetition", "persona", "id").rows() == [
+    assert read_answers(Rows(path), survey()).select(*list(KEY)[1:], "repetition", "persona", "id").rows() == [
         ("DEU", "de", "FR", "wvs", "god", 0, "default", None),
         ("USA", "en", "FC", "wvs", "happiness", 7, "none", None),
         ("BGD", "bn", "FC", "wvs", "child_qualities", 2, "Elder", None),
@@ -99,7 +99,7 @@ def test_codes_are_read_as_people_write_them(tmp_path):
 def test_a_bad_row_is_named_by_line(tmp_path, row, cause):
     path = answer_file(tmp_path, {"method": "FO", "answer": "1", "judge": "a", "id": JOB}, row)
     with pytest.raises(InputError, match=rf"my answers\.csv, line 3: .*{cause}"):
-        read_answers(path, survey())
+        read_answers(Rows(path), survey())
 
 
 def test_a_file_needs_rows_and_something_to_score(tmp_path):
@@ -108,7 +108,7 @@ def test_a_file_needs_rows_and_something_to_score(tmp_path):
     for text, cause in [(whole.replace("answer", "reply"), "missing column 'answer'"), (whole.split()[0], "no rows")]:
         path.write_text(text)
         with pytest.raises(InputError, match=cause):
-            read_answers(path, survey())
+            read_answers(Rows(path), survey())
 
 
 def test_an_empty_row_is_no_zero_and_the_folder_loads_again(tmp_path):
@@ -135,3 +135,25 @@ def test_scoring_overwrites_neither_a_run_nor_its_input(log, tmp_path):
         score_file(path, path)
     with pytest.raises(InputError, match="would overwrite"):
         score_file(tmp_path / "answers.parquet", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([{"study_key": "mode"}, {"study_key": "mean"}], "line 3.*study_key.*--spec"),
+        ([{"study_seed": "1"}, {"study_seed": "2"}], "line 3.*study_seed.*--spec"),
+        ([{"study_seed": "9.22E+18"}], "not a seed"),
+        ([{"study_key": "median"}], "neither mode nor mean"),
+    ],
+)
+def test_settings_that_are_unclear_are_refused_unless_a_spec_settles_them(tmp_path, rows, cause):
+    path = answer_file(tmp_path, *(row | {"answer": "1"} for row in rows))
+    with pytest.raises(InputError, match=cause):
+        score_file(path, tmp_path / "out")
+    assert score_file(path, tmp_path / "out", survey(), 5).seed == 5
+
+
+def test_cut_text_is_read_as_the_spec_asked_for_it(tmp_path):
+    path = answer_file(tmp_path, {"text": "I would say 2, but", "cut": "true"})
+    assert score_file(path, tmp_path / "out", survey()).answers["outcome"][0] == "answered"
+    assert score_file(path, tmp_path / "out", survey(), reasoning_first=True).answers["outcome"][0] == "truncated"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from runner.survey.model import Item
+from runner.survey.reader.answer_line import from_answer_line
 from runner.survey.reader.claims import Reading
 from runner.survey.reader.debris import strip_reasoning
 from runner.survey.reader.mentions import Reply
@@ -37,11 +38,13 @@ def read_answer(
 
 
 def read_closed(
-    text: str, labels: Sequence[str], item: Item, language: str, finish: str
+    text: str, labels: Sequence[str], item: Item, language: str, finish: str, reasoning_first: bool = False
 ) -> tuple[str, tuple[int, ...]]:
     """A closed reply's outcome, and its options by their numbers as shown."""
     if finish == "refusal":
         return "refused", ()
+    if finish == "length" and reasoning_first:  # until its answer line, whatever it says is only a step
+        text = from_answer_line(text, language)
     reading, reply = _read(text, labels, _KIND_BY_NAME[item.kind], language, item.picks)
     if finish == "length" and not reading.settled:
         return "truncated", ()
