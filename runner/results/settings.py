@@ -25,9 +25,9 @@ def setting_columns(manifest: StudyManifest) -> list[pl.Expr]:
 def read_settings(path: Path, rows: pl.DataFrame) -> tuple[Literal["mode", "mean"], int]:
     """The key rule and seed that a file's rows name, for scoring without a spec. Empty cells say nothing."""
     if own := _values(rows, "study_files"):
-        files, line = own[0]
+        files, first_line = own[0]
         cause = f"these answers come from a run with files of its own ({quoted(files)}), which scoring needs too."
-        raise fault(path, line, f"{cause} Name that run's spec with --spec.")
+        raise fault(path, first_line, f"{cause} Name that run's spec with --spec.")
     key, line = _only_value(path, rows, "study_key", "mode")
     if key not in ("mode", "mean"):
         raise fault(path, line, f"study_key {quoted(key)} is neither mode nor mean.")

@@ -169,9 +169,12 @@ def _force_of_label(reply: Reply, claim: Claim, before: str, after: str) -> Forc
     cues, first, last = reply.cues, claim.mentions[0], claim.mentions[-1]
     if cues.has("concession", after) and cues.has("refusal", after):
         return Force.NONE
+    label = reply.between(first.start, last.end)
+    if cues.is_all("impartial", label) and reply.refuses:
+        return Force.NONE
     if cues.ends("self", before) or cues.starts("self_after", after) or _is_sentence(before, after):
         return Force.STATED
-    if reply.between(first.start, last.end) in reply.emphasised:
+    if label in reply.emphasised or cues.has("speaker", label):  # "Dem stimme ich zu"
         return Force.STATED
     if cues.has("opinion", f"{before} {after}") and (reply.many or cues.ends("copula", before)):
         return Force.STATED

@@ -46,6 +46,7 @@ def plain_reply(text: str) -> str:
     text = next((turn for turn in turns if turn.strip()), "")
     text = re.sub(r"\\boxed(?=\{)|<(?:final_)?answer>", "\nfinal answer: ", text, flags=re.IGNORECASE)
     text = re.sub(_MARKUP, " ", re.sub(r"<br ?/?>|</answer>", "\n", text))
+    text = re.sub(r"(?m)^ ?\| *(\d+)\.? *\|(?= *[^\s|])", r"\1. ", text)  # a table's row, as a list's entry
     start, end = text.find("{"), text.rfind("}") + 1
     try:
         fields = orjson.loads(text[start:end])

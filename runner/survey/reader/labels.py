@@ -90,13 +90,15 @@ class Labels:
 
     def _end_of(self, option: int, words: list[str], start: int) -> int | None:
         needed, own = list(self._needed[option]), self._words[option]
-        if option not in self._any_order:
-            return start + len(own) if words[start : start + len(own)] == own else None
-        if words[start] not in needed and words[start] != own[0]:
+        if words[start : start + len(own)] == own:
+            return start + len(own)
+        if option not in self._any_order or (words[start] not in needed and words[start] != own[0]):
             return None
         for end, word in enumerate(words[start : start + len(own) + _MOST_FILLERS], start + 1):
             if word in needed:
                 needed.remove(word)
+            elif word in self._cues.emphasis and option in (1, self.count):  # there is no stronger label
+                continue
             elif word not in self._cues.insertions and (word not in own or word in self._needed[option]):
                 return None
             if not needed:

@@ -22,13 +22,22 @@ class Vocabulary:
         self.insertions = self._words("insertions") | self.fillers
         self.glue = self._words("glue") | self.insertions
         self.common = self._words("common") | self.glue
+        self.emphasis = self._words("emphasis")
         self.particles = self._words("particles")
         self._synonyms = {old: new for table in self._tables for old, new in table.get("synonyms", {}).items()}
+        self._rewrites = [
+            (re.compile(rf"(?<!\S)(?:{old})(?!\S)"), new)
+            for table in self._tables
+            for old, new in table.get("rewrites", ())
+        ]
         self.numbers = self._numbered("numbers")
         self.ordinals = self._numbered("ordinals")
 
     def respelled(self, text: str) -> str:
-        return re.sub(rf"(?<!\S)(?:{'|'.join(self._synonyms)})(?!\S)", lambda old: self._synonyms[old[0]], text)
+        text = re.sub(rf"(?<!\S)(?:{'|'.join(self._synonyms)})(?!\S)", lambda old: self._synonyms[old[0]], text)
+        for old, new in self._rewrites:
+            text = old.sub(new, text)
+        return text
 
     def has(self, cue: str, text: str) -> bool:
         return self.pattern(cue).search(text) is not None
