@@ -58,13 +58,13 @@ def job_lines(source: Path, options: Options, notify: Notify) -> Iterator[bytes]
         if not isinstance(plan, StudyPlan):
             raise InputError(f"{source} is a job file already. `plan` takes a spec.")
         for request, asked in plan.questions():
-            body = plan.body(asked)
+            body = asked.body
             for repetition in asked.repetitions:
                 line = {
                     "custom_id": job_id(request, repetition),
                     "method": "POST",
                     "url": "/v1/chat/completions",
-                    "provider": asked.record.provider,
+                    "provider": asked.settings.member.record.provider,
                     "body": {**body, "seed": seed_of(request, repetition)},
                 }
                 yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

@@ -1,5 +1,6 @@
 """The entry point, and the exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from runner.terminal import notify
 
 def main() -> int:
     arguments = parse(sys.argv[1:])
+    gc.set_threshold(50_000)  # calls in flight make many short-lived objects, and almost no cycles
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = HANDLERS[arguments.command](arguments)

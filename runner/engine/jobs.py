@@ -15,6 +15,7 @@ from runner.log.identity import job_id, seed_of
 from runner.log.records import REPLY_SLOT
 
 _SLOT = REPLY_SLOT.encode()
+_EMPTY_BOUND = input_bound(b"")  # what a host adds once a call
 
 
 @dataclass(eq=False)
@@ -66,32 +67,31 @@ class Request:
         return self.follow_up.worst if self.follow_up else 0
 
 
-def encode_request(
-    request_id: str,
-    target: Target,
-    body: Body,
-    *,
-    seeded: bool,
-    reply_room: int = 0,
-    shared: dict[bytes, tuple[bytes, int]] | None = None,
-) -> Request:
-    """`shared` lets requests with the same messages keep one copy, and measure it once."""
+@dataclass(frozen=True, slots=True)
+class Template:
+    """All of a body but its messages, encoded and measured once for the requests that share it."""
+
+    target: Target
+    head: bytes
+    tail: bytes
+    head_bound: int
+    output_bound: int | None
+
+    def request(self, request_id: str, messages: bytes, messages_bound: int, reply_room: int = 0) -> Request:
+        bound = self.head_bound + messages_bound
+        worst = self.target.worst(bound + reply_room, self.output_bound)
+        return Request(request_id, self.target, self.head, messages, self.tail, bound, self.output_bound, worst)
+
+
+def encode(target: Target, body: Body, *, seeded: bool) -> tuple[Template, bytes]:
+    """A logical body as its host wants it: the template, and the messages."""
     sent = dict(target.wire.translate(body))
     messages = orjson.dumps(sent.pop("messages"))
-    head = orjson.dumps(sent)[:-1] + b',"messages":'
-    if shared is None:
-        bound = input_bound(head + messages)
-    else:
-        if messages not in shared:
-            shared[messages] = messages, input_bound(messages)
-        messages, bound = shared[messages]
-        bound += len(head) if head.isascii() else input_bound(head)
+    settings = orjson.dumps(sent)
     seed_field = target.wire.seed_field if seeded else None
-    tail = b",%b:%%d}" % orjson.dumps(seed_field).replace(b"%", b"%%") if seed_field else b"}"
-    most_output = output_bound(body)
-    return Request(
-        request_id, target, head, messages, tail, bound, most_output, target.worst(bound + reply_room, most_output)
-    )
+    tail = b",%b:%%d}" % orjson.dumps(seed_field) if seed_field else b"}"
+    head_bound = input_bound(settings) - _EMPTY_BOUND
+    return Template(target, settings[:-1] + b',"messages":', tail, head_bound, output_bound(body)), messages
 
 
 class Job:
@@ -121,10 +121,10 @@ class Job:
     def following(cls, request: Request, repetition: int, reply: str, reply_at: int) -> "Job":
         job = cls(request, repetition)
         excerpt = request.excerpt(reply)
-        encoded = orjson.dumps(excerpt)[1:-1]
+        encoded = orjson.dumps(excerpt)
         start = len(request.head)
-        job.payload = request.head + job.payload[start:].replace(_SLOT, encoded, 1)
-        job.input_bound += input_bound(encoded)
+        job.payload = request.head + job.payload[start:].replace(_SLOT, encoded[1:-1], 1)
+        job.input_bound += input_bound(encoded) - _EMPTY_BOUND
         job.worst = request.target.worst(job.input_bound, request.output_bound)
         job.claim = request.worst
         job.reply_at = reply_at

@@ -62,6 +62,10 @@ class LiveLoop:
     def wake(self) -> None:
         self._changed.set()
 
+    def tick(self) -> None:
+        self._transport.end_overdue()
+        self.wake()
+
     async def close(self) -> None:
         for limiter in self._limiters.values():
             limiter.close()

@@ -78,7 +78,7 @@ class Engine:
     async def _tick(self, live: LiveLoop, on_tick: Callable[[], None], everything: anyio.CancelScope) -> None:
         while self._state.halt.count < 2:
             await anyio.sleep(TICK_SECONDS)
-            live.wake()
+            live.tick()
             on_tick()
         everything.cancel()
 

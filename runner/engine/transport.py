@@ -1,10 +1,10 @@
 """Live calls over one connection pool."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import asyncio
+import time
+from typing import Any
 
 import aiohttp
-from multidict import CIMultiDict
 from yarl import URL
 
 from providers.faults import redact
@@ -15,48 +15,58 @@ from runner.engine.jobs import Target
 _MOST_BYTES = 64 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class _Route:
-    url: URL
-    headers: Mapping[str, str]
-    proxy: str | None
-    timeout: aiohttp.ClientTimeout
-
-
 class Transport:
     def __init__(self) -> None:
         # No pool limit: the scheduler bounds the calls, and a wait for a connection would count against the timeout.
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ttl_dns_cache=300), cookie_jar=aiohttp.DummyCookieJar()
-        )
-        self._routes: dict[Target, _Route] = {}
+        self._pool = aiohttp.TCPConnector(limit=0, ttl_dns_cache=300)
+        self._routes: dict[Target, tuple[aiohttp.ClientSession, URL]] = {}
+        self._deadlines: dict[asyncio.Task[Any], float] = {}
 
     async def close(self) -> None:
-        await self._session.close()
+        for session, _ in self._routes.values():
+            await session.close()
+        await self._pool.close()
 
-    def _route(self, target: Target) -> _Route:
+    def _route(self, target: Target) -> tuple[aiohttp.ClientSession, URL]:
         url = URL(target.wire.url)
-        headers = CIMultiDict(target.wire.headers)
-        headers.setdefault("Content-Type", "application/json")
-        proxy = None if target.host.name == "local" else proxy_for(url)
-        seconds = target.host.timeout_seconds
-        timeout = aiohttp.ClientTimeout(total=seconds, connect=30 if seconds > 30 else None)
-        return self._routes.setdefault(target, _Route(url, headers, proxy, timeout))
+        session = aiohttp.ClientSession(
+            connector=self._pool,
+            connector_owner=False,
+            headers=target.wire.headers,
+            proxy=None if target.host.name == "local" else proxy_for(url),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=min(target.host.timeout_seconds / 2, 30)),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        return self._routes.setdefault(target, (session, url))
+
+    def end_overdue(self) -> None:
+        """To be called a few times a second. One sweep costs less than a timer for each call."""
+        now = time.monotonic()
+        for task in [task for task, deadline in self._deadlines.items() if deadline < now]:
+            del self._deadlines[task]
+            task.cancel()
 
     async def send(self, target: Target, payload: bytes) -> tuple[Reply | Fault, Limits | None]:
-        route = self._routes.get(target) or self._route(target)
+        session, url = self._routes.get(target) or self._route(target)
+        task = asyncio.current_task()
+        assert task is not None
+        self._deadlines[task] = time.monotonic() + target.host.timeout_seconds
         try:
-            async with self._session.post(
-                route.url,
-                data=payload,
-                headers=route.headers,
-                proxy=route.proxy,
-                timeout=route.timeout,
-                allow_redirects=False,
-            ) as response:
+            body = aiohttp.BytesPayload(payload, content_type="application/json")
+            response = await session.post(url, data=body, allow_redirects=False)
+            try:
                 content = await _read_bounded(response.content)
-        except (aiohttp.ClientError, TimeoutError, OSError, ValueError) as error:
+            finally:
+                response.release()  # closes the connection if the body was not read to its end
+        except asyncio.CancelledError:
+            if task in self._deadlines or task.uncancel():
+                raise
+            message = f"No whole response within {target.host.timeout_seconds:g} seconds."
+            return Fault("retry", message, maybe_billed=True), None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             return _transport_fault(error, target), None
+        finally:
+            self._deadlines.pop(task, None)
         if content is None:
             return Fault("fail_job", f"The response is over {_MOST_BYTES >> 20} MB.", maybe_billed=True), None
         headers = response.headers
@@ -81,8 +91,6 @@ def _transport_fault(error: Exception, target: Target) -> Fault:
         detail = error.message  # its full text has the proxy's address, password and all
     elif isinstance(error, aiohttp.InvalidURL):
         detail = "check the provider's address and the proxy variables"
-    elif isinstance(error, TimeoutError) and not str(error):
-        detail = f"no whole response within {target.host.timeout_seconds:g} seconds"
     else:
         detail = str(error)
     message = redact(f"{type(error).__name__}: {detail}", target.key)

@@ -11,19 +11,18 @@ from typing import IO
 
 import msgspec
 
-from providers.bounds import token_limit, unbounded
-from providers.types import SetupError
-from runner.engine.jobs import Queue, Request, Target, Work, encode_request
+from providers.bounds import token_limit
+from runner.engine.jobs import Queue, Request, Target, Work
 from runner.log import records as log
-from runner.log.files import decoder_for
 from runner.log.history import History, Link
 from runner.log.identity import ID_LENGTH, digest
 from runner.log.writer import encode_line
 from runner.manifest import JobsManifest
 from runner.planning.earlier import Earlier, decode_manifest
+from runner.planning.model_lines import ModelLines
 from runner.planning.options import Options
 from runner.planning.plan import Scope, check_job_count, check_selection, not_done
-from runner.planning.roster import Member, Roster
+from runner.planning.roster import Roster
 from runner.reading.limits import MAX_JSONL_BYTES
 from runner.reading.messages import fault, quoted
 from runner.reading.text import file_head
@@ -32,17 +31,6 @@ from runner.spec.model import Model
 
 _DEFAULT_PROVIDER = "openai"
 _STRIDE = ID_LENGTH + 1
-_MOST_SHAPES = 100
-
-
-class _Lines:
-    """The lines for one model."""
-
-    def __init__(self, member: Member) -> None:
-        self.member = member
-        self.numbers = array("I")  # places in the file's order, from 0
-        self.worst = array("q")
-        self.shapes: set[tuple[str, ...]] = set()  # the sets of body fields seen
 
 
 class JobFilePlan:
@@ -58,7 +46,7 @@ class JobFilePlan:
         self._spool = spool
         self._offsets = array("q", [0])
         self._ids = bytearray()
-        self._by_model: dict[tuple[str, str], _Lines] = {}
+        self._by_model: dict[tuple[str, str], ModelLines] = {}
         self._source = self._source_digest()
         newest = earlier.newest("jobs")
         before = decode_manifest(newest, JobsManifest) if newest else None
@@ -87,12 +75,12 @@ class JobFilePlan:
             content = hashlib.file_digest(file, "sha256").hexdigest()
         return digest(content, self._options.provider, self._options.max_tokens, self._options.budget is not None)
 
-    def _lines_for(self, provider: str, model: str) -> _Lines:
+    def _lines_for(self, provider: str, model: str) -> ModelLines:
         if (provider, model) not in self._by_model:
             options = self._options
             spec = Model(provider, model, price=options.price, rpm=options.rpm, tpm=options.tpm)
             member = self.roster.add(f"{model} at {provider}", spec, {"model": model}, "--price IN,OUT", seeded=False)
-            self._by_model[provider, model] = _Lines(member)
+            self._by_model[provider, model] = ModelLines(member, options.budget is not None)
         return self._by_model[provider, model]
 
     def _scan(self) -> None:
@@ -102,11 +90,12 @@ class JobFilePlan:
         for line in job_lines(self._path):
             try:
                 self._add(line)
-            except SetupError as error:
+            except ValueError as error:
                 raise fault(self._path, line.number, str(error)) from None
             names.append(hash(line.name))
         self._spool.flush()
         del self._ids[-1]
+        self.roster.notes += [warning for lines in self._by_model.values() for warning in lines.warnings]
         self._refuse_duplicates({one for one, other in pairwise(sorted(names)) if one == other})
 
     def _add(self, line: JobLine) -> None:
@@ -115,35 +104,11 @@ class JobFilePlan:
         lines = self._lines_for(provider, body["model"])
         if options.max_tokens and token_limit(body) is None:
             body["max_tokens"] = options.max_tokens
-        if options.budget is not None:
-            self._require_bounded_cost(line)
-        if (shape := tuple(body)) not in lines.shapes and len(lines.shapes) < _MOST_SHAPES:
-            lines.shapes.add(shape)
-            self._note_lost_fields(lines.member, line)
-        request = digest(lines.member.identity, body, line.name)
+        request = lines.add(len(self._offsets) - 1, line.name, body)
         record = encode_line(log.Request(request, provider, body, name=line.name))
         self._spool.write(record)
-        lines.numbers.append(len(self._offsets) - 1)
-        lines.worst.append(encode_request(request, lines.member.target, body, seeded=False).worst)
         self._offsets.append(self._offsets[-1] + len(record))
         self._ids += f"{request} ".encode()
-
-    def _require_bounded_cost(self, line: JobLine) -> None:
-        if token_limit(line.body) is None:
-            raise fault(
-                self._path, line.number, "a budget needs `max_tokens`. Set it in the line, or pass --max-tokens."
-            )
-        if surcharge := unbounded(line.body):
-            raise fault(self._path, line.number, f"a budget cannot be held for a job that is charged for {surcharge}.")
-
-    def _note_lost_fields(self, member: Member, line: JobLine) -> None:
-        notes = [
-            f"Warning: `{field}` has no effect on {member.target.name} ({why})."
-            for field, why in member.target.wire.ineffective(line.body).items()
-        ]
-        if line.body.get("logprobs"):
-            notes.append("Warning: jobs ask for `logprobs`, which the log does not keep.")
-        self.roster.notes += [note for note in notes if note not in self.roster.notes]
 
     def _refuse_duplicates(self, suspects: set[int]) -> None:
         first_line: dict[str, int] = {}
@@ -172,16 +137,15 @@ class JobFilePlan:
     def _id(self, number: int) -> str:
         return self._ids[number * _STRIDE : number * _STRIDE + ID_LENGTH].decode()
 
-    def _load(self, lines: _Lines, index: int) -> Request:
-        number = lines.numbers[index]
+    def _load(self, lines: ModelLines, index: int) -> Request:
+        number = lines.places[index]
         start, end = self._offsets[number], self._offsets[number + 1]
         self._spool.seek(start)
-        record = decoder_for(log.Request).decode(self._spool.read(end - start))
-        return encode_request(record.id, lines.member.target, record.body, seeded=False)
+        return lines.request(index, self._spool.read(end - start))
 
     def requests(self, ids: Collection[str]) -> Iterator[Request]:
         for lines in self._by_model.values() if ids else ():
-            for index, number in enumerate(lines.numbers):
+            for index, number in enumerate(lines.places):
                 if self._id(number) in ids:
                     yield self._load(lines, index)
 
@@ -198,7 +162,7 @@ class JobFilePlan:
         for lines in self._sending:
             queue = Queue(lines.member.target, partial(self._load, lines))
             work.queues.append(queue)
-            for number, worst in zip(lines.numbers, lines.worst, strict=True):
+            for number, worst in zip(lines.places, lines.worst, strict=True):
                 request = self._id(number)
                 scope.enqueue(work, queue, request, repetitions, history.done.get(request, 0), worst, None)
         return work

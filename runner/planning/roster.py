@@ -82,8 +82,8 @@ class Roster:
             target.most_in_flight = SLOTS
         sent = dict(wire.translate({**body, "messages": _ANY_MESSAGES}))
         del sent["messages"]
-        ineffective = wire.ineffective({**body, "seed": 0} if seeded else body)
-        self.notes += [f"Warning: `{field}` has no effect on {name} ({why})." for field, why in ineffective.items()]
+        asked = {**body, "seed": 0} if seeded else body
+        self.notes += no_effect_warnings(target, asked)
         record = ModelRecord(
             model.label,
             host.name,
@@ -92,7 +92,7 @@ class Roster:
             body,
             sent,
             wire.seed_field if seeded else None,
-            ineffective,
+            wire.ineffective(asked),
             price,
             weights.digest if weights else None,
             listed_price=model.price is None,
@@ -175,6 +175,11 @@ class Roster:
         wires = {(m.record.provider, m.record.model, m.target.name): m.target.wire for m in self.members}
         wire = wires.get((provider, model, name)) or make_wire(host, model, key)
         return open_batch_api(host, model, key, wire), host.poll_seconds
+
+
+def no_effect_warnings(target: Target, body: Body) -> list[str]:
+    reasons = target.wire.ineffective(body)
+    return [f"Warning: `{field}` has no effect on {target.name} ({why})." for field, why in reasons.items()]
 
 
 def _endpoint(host: Host) -> str:

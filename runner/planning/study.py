@@ -1,46 +1,33 @@
 """A spec as requests and a manifest."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from providers.types import Body
-from runner.engine.jobs import Queue, Request, Target, Work, encode_request
+from runner.engine.jobs import Queue, Request, Target, Work
 from runner.errors import InputError
 from runner.log import records as log
 from runner.log.history import History, Link
 from runner.log.identity import digest, in_shard
-from runner.log.writer import encode_line
-from runner.manifest import Cell, CheckCase, CheckManifest, StudyManifest
+from runner.manifest import Cell, CheckManifest, StudyManifest
 from runner.planning.earlier import Earlier
 from runner.planning.judging import judge_links
 from runner.planning.plan import Scope, check_selection
-from runner.planning.questions import Question, prompt_of, questions
+from runner.planning.questions import Question, questions
+from runner.planning.request_book import Asked, RequestBook, Settings
 from runner.planning.roster import Member, Roster
 from runner.spec.load import LoadedSpec, survey_of
 from runner.spec.model import Model, Sampling
 from runner.spec.survey import reference_gaps, study_languages
 from runner.survey.builtin import builtin_wording
-from runner.survey.judge import judge_messages, verdict_format
-from runner.survey.model import OPEN_METHODS, Item, Persona, Wording
-from runner.survey.reader import strip_reasoning
+from runner.survey.model import OPEN_METHODS
 
 _DEFAULT_SAMPLING = Sampling(max_tokens=512)
 _JUDGE_SAMPLING = Sampling(temperature=0)
 # What is held back for judging a reply, in bytes for each token that it may have. The call reserves its real size.
 _BYTES_A_REPLY_TOKEN = 8
-
-
-@dataclass(slots=True)
-class Asked:
-    """A request, and the repetitions in which it is sent."""
-
-    record: log.Request
-    member: Member
-    repetitions: Sequence[int]
-    reply_room: int = 0
 
 
 def _shared_body(model: Model, *samplings: Sampling | None) -> Body:
@@ -67,11 +54,7 @@ class StudyPlan:
         self.repetitions = 1 if check_only else spec.repetitions
         self.short_replies = check_only or not spec.reasoning_first
         self.links: Mapping[str, Link] = {}
-        self.prompts: dict[str, log.Prompt] = {}
-        self.asked: dict[str, Asked] = {}  # without the judge's requests about replies
-        self._follow_ups: dict[str, Asked] = {}
-        self._encoded: dict[str, Request] = {}
-        self._shared: dict[bytes, tuple[bytes, int]] = {}
+        self._book = RequestBook()
         self._manifests: list[log.Manifest] = []
         self._earlier = earlier
         self._builtin = earlier.builtin_wording() or builtin_wording()
@@ -79,8 +62,10 @@ class StudyPlan:
         self._judge = self._add_judge(check_only)
         self.judge_id = self._judge_id(self._judge) if self._judge else None
         members = [] if check_only else self._add_study(loaded.name)
-        if self._judge and spec.judge and (size := "full" if check_only else spec.judge.check):
-            self._add_check(self._judge, size)
+        if self._judge and check_only:
+            self._add_check(self._judge, "full")
+        elif self._judge and spec.judge and spec.judge.check:
+            self._add_check(self._judge, spec.judge.check)
         wanted = {member.identity for member in members if chosen is None or member.spec.label in chosen}
         self._sending = [member for member in members if member.identity in wanted]
         self._sending += [self._judge] if self._judge else []
@@ -117,6 +102,7 @@ class StudyPlan:
                     "so they share their replies."
                 )
         self.roster.notes += reference_gaps(self._survey, self._countries)
+        shared = [Settings(member, member.record.asked) for member in members]
         manifest = StudyManifest(
             name,
             msgspec.to_builtins(spec),
@@ -128,9 +114,9 @@ class StudyPlan:
             self.roster.provider_settings(),
             self._builtin,
             self._survey,
-            [self._cell(member, question) for member in members for question in grid],
+            [self._cell(settings, question) for settings in shared for question in grid],
         )
-        self.links = judge_links(manifest)
+        self.links = self._book.links = judge_links(manifest)
         for cell in manifest.cells:
             if cell.judge_requests and self.links[cell.request].next != cell.judge_requests[0]:
                 raise InputError(f"Item {cell.item!r} has the same open wording as another item. Reword one of them.")
@@ -139,21 +125,19 @@ class StudyPlan:
             self._manifests.append(encoded)
         return members
 
-    def _cell(self, member: Member, question: Question) -> Cell:
+    def _cell(self, settings: Settings, question: Question) -> Cell:
+        member, asked = settings.member, self._book.asked
         request = digest(member.identity, question.prompt.id, self._spec.seed, question.method)
-        if request not in self.asked:
-            repetitions = question.repetitions or range(self.repetitions)
-            self.asked[request] = self._ask(request, member, question.prompt, member.record.asked, repetitions)
+        if request not in asked:
+            asked[request] = Asked(settings, question.prompt, question.repetitions or range(self.repetitions))
         elif question.repetitions:  # two items may be worded alike, yet shuffled apart
-            self.asked[request].repetitions = sorted({*self.asked[request].repetitions, *question.repetitions})
+            asked[request].repetitions = sorted({*asked[request].repetitions, *question.repetitions})
         judging = []
         for prompt in question.judge_prompts:
             assert self._judge is not None
-            verdict = digest(self._judge.identity, prompt.id, request)
-            follow_up = self._ask(verdict, self._judge, prompt, self._judge_body(question.item), (), request)
-            follow_up.reply_room = _BYTES_A_REPLY_TOKEN * member.record.asked["max_tokens"]
-            self._follow_ups[verdict] = follow_up
-            judging.append(verdict)
+            judging.append(digest(self._judge.identity, prompt.id, request))
+            room = _BYTES_A_REPLY_TOKEN * settings.body["max_tokens"]
+            asked[judging[-1]] = Asked(self._book.judge_settings(self._judge, question.item), prompt, (), request, room)
         return Cell(
             member.spec.label,
             question.country,
@@ -168,44 +152,15 @@ class StudyPlan:
             tuple(judging),
         )
 
-    def _judge_body(self, item: Item) -> Body:
-        assert self._judge is not None
-        return {"response_format": verdict_format(item), **self._judge.record.asked}
+    def _add_check(self, judge: Member, size: Literal["short", "full"]) -> None:
+        from runner.planning.judge_check import add_check
 
-    def _ask(
-        self,
-        request: str,
-        member: Member,
-        prompt: log.Prompt,
-        body: Body,
-        repetitions: Sequence[int],
-        parent: str | None = None,
-    ) -> Asked:
-        self.prompts[prompt.id] = prompt
-        record = log.Request(request, member.record.provider, body, prompt.id, parent=parent)
-        return Asked(record, member, repetitions)
-
-    def _add_check(self, judge: Member, size: Any) -> None:
-        from runner.survey.fitness import fitness_cases
-
-        survey = self._survey
         speakers = {
-            language: survey.countries[code]
+            language: self._survey.countries[code]
             for code in reversed(self._countries)
-            for language in study_languages(survey, code, self._spec.languages)
+            for language in study_languages(self._survey, code, self._spec.languages)
         }
-        # The cases answer the built-in items as they are worded today; the judge's prompt is the study's.
-        wording = Wording(builtin_wording().instruments, survey.wording.frames)
-        items = {(name, item.id): item for name, instrument in wording.instruments.items() for item in instrument.items}
-        cases = []
-        for case in fitness_cases(sorted(speakers), size):
-            item = items[case.instrument, case.item]
-            template = judge_messages(wording, item, speakers[case.language], case.language, "FO", Persona(), False)
-            messages = [{**turn, "content": turn["content"].replace(log.REPLY_SLOT, case.reply)} for turn in template]
-            prompt = prompt_of(messages)
-            request = digest(judge.identity, prompt.id, "check")
-            self.asked[request] = self._ask(request, judge, prompt, self._judge_body(item), (0,))
-            cases.append(CheckCase(request, **msgspec.structs.asdict(case)))
+        wording, cases = add_check(self._book, judge, self._survey.wording, speakers, size)
         if not cases:
             self.roster.notes.append(f"Warning: the judge's check has no cases in {', '.join(sorted(speakers))}.")
             return
@@ -219,65 +174,46 @@ class StudyPlan:
         return self._manifests
 
     def records(self, logged: Collection[str]) -> Iterator[bytes]:
-        requests = (asked.record for group in (self.asked, self._follow_ups) for asked in group.values())
-        for group in (self.prompts.values(), requests):
-            yield b"".join(encode_line(record) for record in group if record.id not in logged)
+        return self._book.lines(logged)
 
     def questions(self) -> Iterator[tuple[str, Asked]]:
         """The requests to the chosen models, by id."""
         models = [member for member in self._sending if member is not self._judge]
-        return ((request, asked) for request, asked in self.asked.items() if asked.member in models)
-
-    def body(self, asked: Asked) -> Body:
-        """The whole logical body, but for the seed."""
-        assert asked.record.prompt is not None
-        return {**asked.record.body, "messages": self.prompts[asked.record.prompt].messages}
-
-    def _request(self, request: str) -> Request:
-        if request not in self._encoded:
-            asked = self.asked.get(request) or self._follow_ups[request]
-            encoded = self._encoded[request] = encode_request(
-                request,
-                asked.member.target,
-                self.body(asked),
-                seeded=True,
-                reply_room=asked.reply_room,
-                shared=self._shared,
-            )
-            if (link := self.links.get(request)) and link.next:
-                encoded.follow_up, encoded.wants_follow_up = self._request(link.next), link.wants_next
-                encoded.follow_up.excerpt = strip_reasoning
-        return self._encoded[request]
+        return ((request, asked) for request, asked in self._book.asked.items() if asked.settings.member in models)
 
     def requests(self, ids: Collection[str]) -> Iterator[Request]:
-        return (self._request(request) for request in ids if request in self.asked or request in self._follow_ups)
+        return (self._book.encoded(request) for request in ids if request in self._book.asked)
 
     def work(self, history: History, scope: Scope) -> Work:
-        work = Work([], judge=self._judge.target if self._judge else None)
+        work, book = Work([], judge=self._judge.target if self._judge else None), self._book
         for member in self._sending:
-            own = [self._request(request) for request, asked in self.asked.items() if asked.member is member]
+            own = [
+                book.encoded(request)
+                for request, asked in book.asked.items()
+                if asked.settings.member is member and asked.parent is None
+            ]
             queue = Queue(member.target, own.__getitem__)
             work.queues.append(queue)
             for request in own:
-                repetitions, done = self.asked[request.id].repetitions, history.done.get(request.id, 0)
+                repetitions, done = book.asked[request.id].repetitions, history.done.get(request.id, 0)
                 hold = request.hold if request.follow_up else None
                 scope.enqueue(work, queue, request.id, repetitions, done, request.worst + request.hold, hold)
-        self._add_follow_ups(work, history, scope)
+        if self._judge:
+            self._add_follow_ups(work, self._judge, history, scope)
         return work
 
-    def _add_follow_ups(self, work: Work, history: History, scope: Scope) -> None:
-        if self._judge is None:
-            return
+    def _add_follow_ups(self, work: Work, judge: Member, history: History, scope: Scope) -> None:
+        book = self._book
         parents = {
-            request: asked.record.parent
-            for request, asked in self._follow_ups.items()
-            if asked.record.parent and self.asked[asked.record.parent].member in self._sending
+            request: asked.parent
+            for request, asked in book.asked.items()
+            if asked.parent and book.asked[asked.parent].settings.member in self._sending
         }
         if scope.shard[1] == 1:  # they are not counted by shard
-            work.done[self._judge.target.name] += sum(history.follow_ups_done[request] for request in parents)
+            work.done[judge.target.name] += sum(history.follow_ups_done[request] for request in parents)
         for (request, repetition), reply_at in history.waiting.items():
             if request in parents and in_shard(parents[request], repetition, scope.shard):
                 work.left += 1
                 if not scope.withholds(request, repetition):
-                    work.follow_ups.append((self._request(request), repetition, reply_at))
+                    work.follow_ups.append((book.encoded(request), repetition, reply_at))
         work.follow_ups.sort(key=lambda waiting: waiting[1:])

@@ -1,0 +1,80 @@
+"""A job file's lines for one model."""
+
+from array import array
+
+import orjson
+from msgspec import Raw, Struct
+
+from providers.bounds import input_bound, token_limit, unbounded
+from providers.types import Body
+from runner.engine.jobs import Request, Template, encode
+from runner.log import records
+from runner.log.files import decoder_for
+from runner.log.identity import digest
+from runner.planning.roster import Member, no_effect_warnings
+
+_MOST_TEMPLATES = 1000
+
+
+class _Messages(Struct, gc=False):
+    messages: Raw
+
+
+class _Record(Struct, gc=False):
+    id: str
+    body: _Messages
+
+
+class ModelLines:
+    def __init__(self, member: Member, capped: bool) -> None:
+        self.member = member
+        self.places = array("I")  # in the file's order, from 0
+        self.worst = array("q")
+        self.warnings: dict[str, None] = {}
+        self._capped = capped
+        self._message_bounds = array("I")
+        # Most lines differ only in what their messages say, so the rest is checked and encoded once for each shape.
+        self._templates: list[Template | None] = []  # by line; None where the line has to be encoded whole
+        self._by_shape: dict[tuple[bytes, tuple[str, ...]], tuple[Template, str]] = {}
+
+    def add(self, place: int, name: str, body: Body) -> str:
+        """Gives the line's request id. Raises ValueError if a cap cannot be held for it."""
+        settings = body.copy()
+        messages = settings.pop("messages")
+        encoded = orjson.dumps(messages)
+        roles = tuple(turn["role"] for turn in messages if len(turn) == 2 and type(turn.get("content")) is str)
+        shape = (orjson.dumps(settings), roles) if len(roles) == len(messages) else None
+        known = self._by_shape.get(shape) if shape else None
+        if known:
+            template, settings_id = known
+        else:
+            self._check(body)
+            settings_id = digest(self.member.identity, settings)
+            template, sent = encode(self.member.target, body, seeded=False)
+            if shape and sent == encoded and len(self._by_shape) < _MOST_TEMPLATES:
+                self._by_shape[shape] = template, settings_id
+            encoded = sent
+        bound = input_bound(encoded)
+        self.places.append(place)
+        self.worst.append(template.target.worst(template.head_bound + bound, template.output_bound))
+        self._message_bounds.append(bound)
+        self._templates.append(template if known else None)
+        return digest(settings_id, name, messages)
+
+    def _check(self, body: Body) -> None:
+        if self._capped and token_limit(body) is None:
+            raise ValueError("a budget needs `max_tokens`. Set it in the line, or pass --max-tokens.")
+        if self._capped and (surcharge := unbounded(body)):
+            raise ValueError(f"a budget cannot be held for a job that is charged for {surcharge}.")
+        self.warnings.update(dict.fromkeys(no_effect_warnings(self.member.target, body)))
+        if body.get("logprobs"):
+            self.warnings["Warning: jobs ask for `logprobs`, which the log does not keep."] = None
+
+    def request(self, index: int, logged: bytes) -> Request:
+        """From the line's record in the log."""
+        if template := self._templates[index]:
+            record = decoder_for(_Record).decode(logged)
+            return template.request(record.id, bytes(record.body.messages), self._message_bounds[index])
+        whole = decoder_for(records.Request).decode(logged)
+        template, messages = encode(self.member.target, whole.body, seeded=False)
+        return template.request(whole.id, messages, self._message_bounds[index])

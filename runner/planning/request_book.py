@@ -1,0 +1,83 @@
+"""A study's requests: as the log stores them, and as the engine sends them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from providers.bounds import input_bound
+from providers.types import Body
+from runner.engine.jobs import Request, Template, encode
+from runner.log import records
+from runner.log.history import Link
+from runner.log.writer import encode_line
+from runner.planning.roster import Member
+from runner.survey.judge import verdict_format
+from runner.survey.model import Item
+from runner.survey.reader import strip_reasoning
+
+
+@dataclass(slots=True)
+class Settings:
+    """A logical body without messages and seed, which many requests share."""
+
+    member: Member
+    body: Body
+    template: Template | None = None
+
+
+@dataclass(slots=True)
+class Asked:
+    settings: Settings
+    prompt: records.Prompt
+    repetitions: Sequence[int] = ()  # none for a verdict, which goes when its reply comes
+    parent: str | None = None
+    reply_room: int = 0
+    encoded: Request | None = None
+
+    @property
+    def body(self) -> Body:
+        return {**self.settings.body, "messages": self.prompt.messages}
+
+
+class RequestBook:
+    def __init__(self) -> None:
+        self.asked: dict[str, Asked] = {}
+        self.links: Mapping[str, Link] = {}
+        self._encoded_prompts: dict[str, tuple[bytes, int]] = {}  # with their input bounds
+        self._judge_settings: dict[tuple[int, int], Settings] = {}
+
+    def judge_settings(self, judge: Member, item: Item) -> Settings:
+        scale = (item.n_options, item.picks)
+        if scale not in self._judge_settings:
+            body = {"response_format": verdict_format(item), **judge.record.asked}
+            self._judge_settings[scale] = Settings(judge, body)
+        return self._judge_settings[scale]
+
+    def lines(self, logged: Collection[str]) -> Iterator[bytes]:
+        prompts = {asked.prompt.id: asked.prompt for asked in self.asked.values()}
+        yield b"".join(encode_line(prompt) for prompt in prompts.values() if prompt.id not in logged)
+        yield b"".join(encode_line(self._record(request)) for request in self.asked if request not in logged)
+
+    def _record(self, request: str) -> records.Request:
+        asked = self.asked[request]
+        provider = asked.settings.member.record.provider
+        return records.Request(request, provider, asked.settings.body, asked.prompt.id, parent=asked.parent)
+
+    def encoded(self, request: str) -> Request:
+        asked = self.asked[request]
+        if asked.encoded is None:
+            settings = asked.settings
+            settings.template = settings.template or encode(settings.member.target, asked.body, seeded=True)[0]
+            asked.encoded = settings.template.request(request, *self._encoded_prompt(asked.prompt), asked.reply_room)
+            if (link := self.links.get(request)) and link.next:
+                asked.encoded.follow_up, asked.encoded.wants_follow_up = self.encoded(link.next), link.wants_next
+                asked.encoded.follow_up.excerpt = strip_reasoning
+        return asked.encoded
+
+    def _encoded_prompt(self, prompt: records.Prompt) -> tuple[bytes, int]:
+        """Every host takes a prompt's one user message as it is, so it is encoded once for all models."""
+        if prompt.id not in self._encoded_prompts:
+            messages = orjson.dumps(prompt.messages)
+            self._encoded_prompts[prompt.id] = messages, input_bound(messages)
+        return self._encoded_prompts[prompt.id]
