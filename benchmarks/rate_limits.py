@@ -6,7 +6,7 @@ import itertools
 import random
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -96,7 +96,8 @@ def main() -> None:
     options = parser.parse_args()
     grid = itertools.product(options.signal or SIGNALS, (False, True), WINDOWS)
     runs = {}
-    with ThreadPoolExecutor(options.parallel) as pool:
+    # Processes, since servers that share an interpreter hold each other up and misjudge when calls arrive.
+    with ProcessPoolExecutor(options.parallel) as pool:
         for signal, slow, window in grid:
             case = Case(signal, window, slow)
             runs[case] = pool.submit(run_case, case, options.seconds, options.count_refused)

@@ -1,6 +1,7 @@
 """The floor: read a job, post it, decode the reply, write one line. No limits, budget, retries or resume."""
 
 import asyncio
+import gc
 import resource
 import sys
 from collections.abc import Iterator
@@ -53,4 +54,5 @@ async def main(jobs: str, url: str, concurrency: str) -> None:
 
 _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (10_000 if most_files < 0 else min(most_files, 10_000), most_files))
+gc.set_threshold(50_000)  # as the runner does
 uvloop.run(main(*sys.argv[1:]))
