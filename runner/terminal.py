@@ -1,5 +1,6 @@
 """Writing to a terminal. Text from users, models and hosts stays text: it cannot carry a control sequence."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -16,7 +17,15 @@ def plain(text: str) -> str:
 def say(text: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"
-    print(plain(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    try:
+        print(plain(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:
+        discard(stream)
+
+
+def discard(stream: TextIO) -> None:
+    """Nobody reads it any more, as after `| head`. That must not change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def notify(text: str) -> None:

@@ -56,7 +56,7 @@ def finish(process, expect=0):
         out, err = process.communicate(timeout=400)
     finally:
         process.kill()
-    err = err or ""
+    out, err = out or "", err or ""
     assert process.returncode == expect, f"exit {process.returncode}\n{out}\n{err}"
     assert "Traceback" not in err, err
     process.out = out

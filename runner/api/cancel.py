@@ -1,6 +1,7 @@
 """Cancelling a run's open batches, and keeping what they had finished."""
 
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from runner.api.event_loop import run_loop
@@ -16,7 +17,7 @@ from runner.planning.roster import Roster, providers_for_batches
 from runner.spec.model import RETRY_SECONDS
 
 
-def cancel(run: Path, notify: Notify) -> tuple[int, int]:
+def cancel(run: Path, notify: Notify, *, give_up: bool) -> tuple[int, int]:
     """Gives the number of batches that were open, and the number that still are."""
     require_run(run)
     locks = RunLocks(run)
@@ -26,12 +27,12 @@ def cancel(run: Path, notify: Notify) -> tuple[int, int]:
         roster = Roster(providers, Path(), earlier, notify)
         earlier.refuse_changed_endpoints((name, roster.endpoint(name)) for name in providers)
         roster.require_keys(providers)
-        were_open, cap, state = len(money.open_batches), money.spend({}).cap, RunState(notify)
+        were_open, cap, state = len(money.open_batches) + len(money.orphans), money.spend({}).cap, RunState(notify)
         with closing(Segment(run, cap=cap)) as segment:
             collector = Collector(roster.batch_api, segment, Ledger(cap, segment, money, locks), state, RETRY_SECONDS)
-            run_loop(collector.cancel_all, state.halt)
+            run_loop(partial(collector.cancel_all, give_up), state.halt)
         if state.disk_error:
             notify(state.disk_error)
         if state.halt.count:
             raise KeyboardInterrupt
-        return were_open, len(money.open_batches)
+        return were_open, len(money.open_batches) + len(money.orphans)

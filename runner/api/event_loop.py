@@ -11,20 +11,38 @@ from importlib.util import find_spec
 
 import anyio
 
-from runner.engine.state import Halt
+from runner.engine.state import TICK_SECONDS, Halt
 
 _SPARE_FILES = 128
 
 
 def run_loop(main: Callable[[], Awaitable[None]], halt: Halt) -> None:
     def drive() -> None:
-        anyio.run(main, backend_options={"use_uvloop": find_spec("uvloop") is not None})
+        anyio.run(_until_asked_twice, main, halt, backend_options={"use_uvloop": find_spec("uvloop") is not None})
 
     with _signals_ask(halt):
         if not _loop_is_running():
             return drive()
         with ThreadPoolExecutor(1) as pool:  # a notebook: its loop has this thread
             return pool.submit(drive).result()
+
+
+async def _until_asked_twice(main: Callable[[], Awaitable[None]], halt: Halt) -> None:
+    async def watch() -> None:
+        while halt.count < 2:
+            await anyio.sleep(TICK_SECONDS)
+        group.cancel_scope.cancel()
+
+    try:
+        async with anyio.create_task_group() as group:
+            group.start_soon(watch)
+            await main()
+            group.cancel_scope.cancel()
+    except ExceptionGroup as errors:
+        first: BaseException = errors
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        raise first from None
 
 
 def _loop_is_running() -> bool:

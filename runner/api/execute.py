@@ -12,8 +12,8 @@ from runner.engine.ledger import Ledger
 from runner.engine.rounds import Engine, Pace
 from runner.engine.state import Halt, RunState
 from runner.log.history import known_spend
+from runner.log.locks import Shard
 from runner.log.money import Spend, dollars
-from runner.log.plans import logged_ids
 from runner.log.writer import LogWriteError, Segment, encode_line
 from runner.planning.options import Options
 from runner.planning.study import StudyPlan
@@ -24,6 +24,7 @@ _MOST_FAILURES_SHOWN = 5
 @dataclass(frozen=True)
 class Outcome:
     folder: Path
+    shard: Shard  # the counts of jobs are this shard's; `spend` is the whole run's
     is_study: bool
     judge_id: str | None
     done: int
@@ -66,6 +67,7 @@ def execute(
         study = session.plan if isinstance(session.plan, StudyPlan) else None
         return Outcome(
             session.folder,
+            options.shard,
             study is not None,
             study.judge_id if study else None,
             state.done,
@@ -81,13 +83,9 @@ def execute(
 
 def _log_plan(session: Session, segment: Segment) -> None:
     """The manifest comes last, so that all it names is there before it."""
-    plan = session.plan
     with session.locks.turn:
-        manifests = plan.manifests()
-        # A study's records are few, so they are looked over each time: one lost to damage is written again.
-        if manifests or isinstance(plan, StudyPlan):
-            segment.write_plan(lines for lines in plan.records(logged_ids(session.folder)) if lines)
-            segment.write_plan(map(encode_line, manifests))
+        segment.write_plan(lines for lines in session.plan.records() if lines)
+        segment.write_plan(map(encode_line, session.plan.manifests()))
 
 
 def _concurrency(session: Session, notify: Notify) -> int:
@@ -112,11 +110,11 @@ def _problems(session: Session, state: RunState) -> Iterator[str]:
     if state.halt.count:
         yield "Interrupted. The same command resumes."
     elif state.done < state.total:
-        causes = list(_causes(session, state))
+        causes = list(_causes(session, state, bool(batches)))
         yield from causes if causes or batches or state.disk_error else ["Jobs are left. The same command resumes."]
 
 
-def _causes(session: Session, state: RunState) -> Iterator[str]:
+def _causes(session: Session, state: RunState, batches_open: bool) -> Iterator[str]:
     for name, reason in state.stopped_providers.items():
         yield f"Provider {name} was stopped: {reason}"
     for name, reason in state.stopped_models.items():
@@ -125,16 +123,16 @@ def _causes(session: Session, state: RunState) -> Iterator[str]:
         yield f"Failed jobs: {state.failures.total():,}. The same command tries them again."
         for message, count in state.failures.most_common(_MOST_FAILURES_SHOWN):
             yield f"  {count:,} of {message}"
-    if state.out_of_money and session.cap is not None:
-        yield _cost_of_finishing(session, session.cap)
+    if state.out_of_money and session.cap is not None and not batches_open:
+        yield _cost_of_finishing(session, state, session.cap)
 
 
-def _cost_of_finishing(session: Session, cap: int) -> str:
+def _cost_of_finishing(session: Session, state: RunState, cap: int) -> str:
     estimate, work, history = session.estimate()
-    charged = session.earlier.money.spend(history.known).total + session.carried(history)
-    batched = any(target.batch for target in work.targets)
-    return (
-        f"Stopped by the budget of {dollars(cap)}, with {dollars(charged)} charged. Finishing would cost about "
-        f"{dollars(estimate.expected)} more, and at most {dollars(estimate.ceiling)}. Raise the budget to resume"
-        + (", or spend the rest live: a wave of batches needs a tenth of the budget free." if batched else ".")
-    )
+    spent = f"the budget of {dollars(cap)}, with {dollars(session.charged(history))} charged"
+    finishing = "Finishing" if session.options.shard[1] == 1 else "Finishing this shard"
+    cost = f"{finishing} would cost about {dollars(estimate.expected)} more, and at most {dollars(estimate.ceiling)}."
+    if work.follow_ups and work.judge and state.is_stopped(work.judge):
+        return f"The rest of {spent}, is kept for the verdicts that are waiting. {cost}"
+    in_batches = ", or spend the rest live: a wave of batches needs a tenth of it free" if work.uses_batches else ""
+    return f"Stopped by {spent}. {cost} Raise the budget to resume{in_batches}."

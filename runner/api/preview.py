@@ -44,7 +44,7 @@ def dry_run(source: Path, options: Options, notify: Notify) -> Preview:
             session.plan.repetitions,
             spend,
             session.cap,
-            spend.total + session.carried(history),
+            session.charged(history),
             {member.record.provider: member.record.endpoint for member in roster.members},
             sum(len(intent.jobs) for intent in money.open_batches.values()),
             roster.notes,

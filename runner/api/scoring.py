@@ -13,4 +13,4 @@ def score(file: Path, out: Path, spec: Path | None, notify: Callable[[str], None
     if spec is None:
         return write_all(score_file(file, out), notify)
     loaded = load_spec(spec)
-    return write_all(score_file(file, out, survey_of(loaded)[0], loaded.spec.seed), notify)
+    return write_all(score_file(file, out, survey_of(loaded)[0], loaded.spec.seed, loaded.spec.reasoning_first), notify)

@@ -1,6 +1,6 @@
 """A spec or job file together with its run's folder: what running, a dry run and `plan` all begin with."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 from providers.types import BatchApi, SetupError, Usage
 from runner.engine.jobs import Work, cost_of
 from runner.engine.ledger import Ledger
+from runner.engine.state import RunState
 from runner.errors import InputError
 from runner.log.files import Damage, log_files
 from runner.log.history import History, replay
@@ -94,7 +95,8 @@ class Session:
         if check_only:
             raise InputError("A job file has no judge to check. Give a spec.")
         try:
-            return JobFilePlan(source, options, roster, earlier, stack.enter_context(open_spool(self.folder)))
+            spool = stack.enter_context(open_spool(self.folder))
+            return JobFilePlan(source, options, roster, earlier, spool, read_all=not sending or bool(self._damage))
         except OSError as error:
             raise InputError(
                 f"Cannot keep a working copy of {source} beside {self.folder}: {error.strerror}."
@@ -110,9 +112,26 @@ class Session:
             roster.require_keys([*(target.host.name for target in self.plan.targets), *with_batches])
         if self.cap is not None:
             roster.require_bounded_cost(self.plan.targets)
-        shards = self.options.shard[1]
-        if shards > 1 and any(intent.shard[1] != shards for intent in batches):
-            raise InputError("This run has open batches from another number of shards. Collect them without --shard.")
+        self._check_open_batches()
+
+    def _check_open_batches(self) -> None:
+        money, shards = self.earlier.money, self.options.shard[1]
+        if money.orphans:
+            raise InputError(
+                f"The record of batch {money.batch_ids[money.orphans[0]]} in {self.folder / 'log'} is damaged, so its "
+                "jobs would be bought again. Restore the money file that `status` names, or write the batch off with "
+                "`cancel --give-up`."
+            )
+        for intent in money.open_batches.values():
+            if shards > 1 and intent.shard[1] != shards:
+                raise InputError(
+                    "This run has open batches from another number of shards. Collect them without --shard."
+                )
+            if self.cap is not None and bytes(intent.price) == b"null":
+                raise InputError(
+                    f"A batch of {intent.name} was sent with no price, so no budget can be held until it has ended. "
+                    "Collect it with the spec as it was, or with `cancel`."
+                )
 
     def history(self, *, tokens: bool = False) -> History:
         history = replay(self.folder, self.plan.links, self._damage, tokens=tokens, unpriced=self.cap is not None)
@@ -126,18 +145,33 @@ class Session:
     def carried(self, history: History) -> int:
         """What the calls that were made before their model had a price cost at today's."""
         total = 0
-        for request in self.plan.requests(history.unpriced):
-            tokens = history.unpriced[request.id]
-            total += cost_of(request.target.price, Usage(tokens.input, tokens.output), False) or 0
+        for batch, unpriced in enumerate(history.unpriced):
+            for request in self.plan.requests(unpriced):
+                tokens = unpriced[request.id]
+                total += cost_of(request.target.price, Usage(tokens.input, tokens.output), bool(batch)) or 0
         return total
 
-    def work(self, ledger: Ledger, skip: set[str], batched: set[str]) -> Work:
+    def charged(self, history: History) -> int:
+        """All that counts against the cap."""
+        return sum(self.earlier.money.charges(history.floors).values()) + self.carried(history)
+
+    def work(self, ledger: Ledger, state: RunState) -> Work:
+        ledger.money.refresh()  # before the calls: a batch that is closed by now has its results among them
         history = self.history()
-        work = self.plan.work(history, Scope(self.options.shard, by_request(skip), by_request(batched)))
-        ledger.restore(history.known, self.carried(history))
+        work = self.plan.work(history, self._scope(state.given_up))
+        work.known = sum(history.known.values())
+        ledger.restore(history.floors, self.carried(history))
         self.failed_before = history.failed
+        for request in self.plan.requests(history.over_limit if self.cap is not None else ()):
+            if request.target.batch:
+                reason = "its host has ignored the token limit, and a batch cannot be stopped half-way. Run it live."
+                state.stop_model(request.target.name, reason)
         self.plan.roster.start_local(work.targets)
         return work
+
+    def _scope(self, skip: Iterable[str] = ()) -> Scope:
+        batched = (job for intent in self.earlier.money.open_batches.values() for job in intent.jobs)
+        return Scope(self.options.shard, by_request(skip), by_request(batched))
 
     def batch_api(self, provider: str, model: str, name: str) -> tuple[BatchApi, float]:
         return self.plan.roster.batch_api(provider, model, name)
@@ -145,6 +179,5 @@ class Session:
     def estimate(self) -> tuple[Estimate, Work, History]:
         """Of what is neither done nor in an open batch."""
         history = self.history(tokens=True)
-        batched = (job for intent in self.earlier.money.open_batches.values() for job in intent.jobs)
-        work = self.plan.work(history, Scope(self.options.shard, batched=by_request(batched)))
+        work = self.plan.work(history, self._scope())
         return estimate(self.plan, work, history), work, history

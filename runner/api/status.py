@@ -75,7 +75,7 @@ def status(run: Path) -> Status:
         counts["jobs"] - counts["left"],
         counts["failed"],
         counts["left"] - counts["failed"],
-        history.follow_ups_done.total(),
+        sum(done.bit_count() for done in history.follow_ups_done.values()),
         len(history.waiting),
         spend.known / NANO,
         spend.uncertain / NANO,

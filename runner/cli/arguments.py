@@ -104,7 +104,9 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
 
     _add_study_options(add("plan", None, "SPEC"))
     add("status", None, "RUN").add_argument("--json", action="store_true", help="for programs")
-    add("cancel", None, "RUN")
+    add("cancel", None, "RUN").add_argument(
+        "--give-up", action="store_true", help="write off batches that cannot be found, so that their jobs go again"
+    )
     add("report", None, "RUN").add_argument("--tables-only", action="store_true", help="draw no report")
     export = add("export", None, "RUN")
     export.add_argument("--format", choices=("jsonl", "csv", "parquet"), help="default: by --out's ending, else jsonl")

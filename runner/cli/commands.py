@@ -77,7 +77,7 @@ def _status(arguments: Namespace) -> int:
 def _cancel(arguments: Namespace) -> int:
     from runner.api.cancel import cancel
 
-    were_open, still_open = cancel(arguments.run, notify)
+    were_open, still_open = cancel(arguments.run, notify, give_up=arguments.give_up)
     say(f"Closed {were_open - still_open} of {were_open} open batches. What they had finished is in the log.")
     return INCOMPLETE if still_open else COMPLETE
 

@@ -1,14 +1,13 @@
 """The entry point, and the exit status."""
 
 import gc
-import os
 import signal
 import sys
 
 from runner.cli.arguments import parse
 from runner.cli.commands import BAD_INPUT, HANDLERS, INTERRUPTED
 from runner.errors import InputError
-from runner.terminal import notify
+from runner.terminal import discard, notify
 
 
 def main() -> int:
@@ -25,7 +24,7 @@ def main() -> int:
         notify("Interrupted.")
         return INTERRUPTED
     except BrokenPipeError:  # as in `plan SPEC | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
         return 0
     except OSError as error:
         notify(f"Error: {error}")

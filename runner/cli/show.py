@@ -32,8 +32,13 @@ def show_outcome(outcome: "Outcome") -> None:
     for problem in outcome.problems:
         notify(problem)
     state = "Incomplete" if outcome.problems else "Complete"
+    index, shards = outcome.shard
+    if shards > 1:
+        state += f" (shard {index}/{shards})"
     say(f"{state}: {outcome.done:,} of {outcome.total:,} jobs done, {outcome.answered:,} just now, in {outcome.folder}")
     say(spend_line(spend.known, spend.uncertain, spend.reserved, spend.cap))
+    if shards > 1:
+        say("That is the whole run's spend. What a running shard has set aside counts as uncertain until it ends.")
     if outcome.unpriced:
         say(f"Not in that sum, for want of a price: {', '.join(outcome.unpriced)}.")
     if not outcome.is_study:

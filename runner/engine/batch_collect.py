@@ -14,7 +14,7 @@ from providers.types import BatchApi, BatchError, BatchState, Fault, Reply
 from runner.engine.jobs import cost_of
 from runner.engine.ledger import Ledger
 from runner.engine.outcomes import excess_billed, result_record
-from runner.engine.state import TICK_SECONDS, RunState
+from runner.engine.state import RunState
 from runner.log.history import records_of_batch
 from runner.log.identity import job_id, seed_of, split_job_id
 from runner.log.records import BatchClosed, BatchCreated, BatchIntent, Failure, Result
@@ -57,6 +57,7 @@ class Collector:
         self._gone: set[str] = set()
         self._undecided: set[str] = set()
         self._foreign: set[tuple[str, str]] = set()  # token and batch id
+        self._queue_was_full = False
         self._job_tries: Counter[str] = Counter()
         self._queue_refusals: Counter[str] = Counter()
 
@@ -82,7 +83,7 @@ class Collector:
             await api.close()
 
     def adopt(self, intent: BatchIntent, batch_id: str) -> None:
-        self._ledger.note(BatchCreated(intent.token, batch_id))
+        self._ledger.note(BatchCreated(intent.token, batch_id, intent.reserved))
 
     def reject(self, intent: BatchIntent, fault: Fault) -> None:
         """The host refused the whole batch, and billed nothing."""
@@ -93,6 +94,7 @@ class Collector:
                 self._state.notify(
                     f"The batch queue for {intent.name} is full; sending less at a time. {fault.message}"
                 )
+                self._queue_was_full = not others
                 limit = max(others, (others + intent.input_bound) // 2)
                 self._ledger.note(BatchClosed(intent.token, 0, "queue_full", limit))
                 return
@@ -128,7 +130,10 @@ class Collector:
             self._state.notify(f"A batch of {intent.name} stays open, as it cannot be reached: {fault.message}")
         if fault.status in (400, 404, 410):
             self._gone.add(intent.token)
-            self._state.notify("If the key is the one that sent it, `cancel` gives it up, so that its jobs go again.")
+            self._state.notify(
+                "Check that the key is the one that sent it. If the batch is really gone, `cancel --give-up` "
+                "writes it off, and its jobs go again."
+            )
 
     async def _advance(self, intent: BatchIntent) -> None:
         api = self.api(intent.provider, intent.model, intent.name)
@@ -196,6 +201,7 @@ class Collector:
         for job in [*unrun, *unseen]:
             if self._tried_enough(job):
                 self._state.give_up(job, intent.name, f"left undone by {MOST_BATCH_TRIES} batches")
+        self._queue_refusals.pop(intent.name, None)
         self._segment.sync()  # the results must be on the disk before the record that says so
         self._ledger.note(BatchClosed(intent.token, charged, batch.status))
 
@@ -213,10 +219,11 @@ class Collector:
         cost = cost_of(price, outcome.usage, True)
         if isinstance(outcome, Reply):
             seed = seed_of(request, repetition) if intent.seeded else None
-            record = result_record(request, repetition, outcome, cost, seed, intent.judged.get(job), batch=intent.token)
+            judged, limit = intent.judged.get(job), intent.output_bound
+            record = result_record(request, repetition, outcome, cost, worst, limit, seed, judged, batch=intent.token)
             self._segment.write_call(record)
             self._state.count_reply(intent.name, outcome)
-            excess = excess_billed(outcome, cost, worst, intent.output_bound)
+            excess = excess_billed(record, worst, limit)
             self._state.check_bill(intent.name, excess, self._ledger.cap is not None)
             return worst if cost is None else cost
         stopped = self._state.stop_for(outcome, intent.name, intent.provider)
@@ -236,29 +243,39 @@ class Collector:
         self._job_tries[job] += 1
         return self._job_tries[job] >= MOST_BATCH_TRIES
 
+    def _poll_seconds(self) -> float:
+        return min(seconds for _, seconds in self._apis.values())
+
+    async def let_the_queue_drain(self) -> None:
+        """After a refusal: the queue may be full of someone else's work, and then no smaller batch would help."""
+        if self._queue_was_full:
+            self._queue_was_full = False
+            await self._state.pause(self._poll_seconds())
+
     async def until_one_closes(self) -> bool:
         """Gives False if it was interrupted, or no batch can be reached."""
         while self._state.sending and self.reachable:
-            wake_at = time.monotonic() + min(seconds for _, seconds in self._apis.values())
-            while self._state.sending and (left := wake_at - time.monotonic()) > 0:
-                await anyio.sleep(min(left, TICK_SECONDS))
+            await self._state.pause(self._poll_seconds())
             if await self.collect():
                 return True
         return False
 
-    async def cancel_all(self) -> None:
+    async def cancel_all(self, give_up: bool) -> None:
         """Cancel every open batch that is known to be ours, and collect what had finished."""
         try:
             await self.collect()
             for intent in self.open:
                 await self._cancel(intent)
+            if give_up:
+                self._write_off()
             await self.collect()
             if self.reachable:
                 self._state.notify("Waiting for the provider to stop. If you interrupt, `cancel` collects later.")
             while await self.until_one_closes():
                 pass
         finally:
-            await self.close()
+            with anyio.CancelScope(shield=True):
+                await self.close()
 
     async def _cancel(self, intent: BatchIntent) -> None:
         batch_id = self._ledger.money.batch_ids.get(intent.token)
@@ -271,9 +288,14 @@ class Collector:
             await self.api(intent.provider, intent.model, intent.name).cancel(batch_id)
         except BatchError as error:
             self._state.notify(f"Could not cancel batch {batch_id}: {error.fault.message}")
-        if intent.token in self._gone:
-            self._state.notify(f"The provider no longer has batch {batch_id}. It stays charged at its worst case.")
-            self._ledger.note(BatchClosed(intent.token, intent.reserved, "lost"))
+
+    def _write_off(self) -> None:
+        money = self._ledger.money
+        for token in (*self._gone, *money.orphans):
+            self._state.notify(
+                f"Gave up batch {money.batch_ids.get(token, token)}. It stays charged at its worst case."
+            )
+            self._ledger.note(BatchClosed(token, money.charges({})[token], "lost"))
 
 
 def _count(streaks: dict[str, tuple[int, float]], token: str) -> tuple[int, float]:

@@ -17,7 +17,7 @@ from runner.engine.health import backoff
 from runner.engine.lane import Lane
 from runner.engine.ledger import Ledger
 from runner.engine.state import RunState
-from runner.log.records import BatchIntent
+from runner.log.records import BatchClosed, BatchIntent
 from runner.log.writer import LogWriteError, Segment
 
 SMALLEST_WAVE_SHARE = 10  # a wave can take a day: none is sent for under a tenth of the cap, unless it is the last
@@ -154,7 +154,9 @@ class Sender:
             except BatchError as error:
                 if error.fault.action not in ("retry", "slow_down"):
                     raise
-                await _pause(error.fault, attempt)
+                await self._state.pause(_wait_after(error.fault, attempt))
+                if not self._state.sending:
+                    return None
         return await api.upload(lines)
 
     async def _create(self, lane: Lane, api: BatchApi, intent: BatchIntent, lines: Path) -> bool:
@@ -180,12 +182,15 @@ class Sender:
                 self._collector.reject(intent, fault)
                 return False
             attempt += 1
-            await _pause(fault, attempt)
+            await self._state.pause(_wait_after(fault, attempt))
+            if not self._state.sending:
+                self._ledger.note(BatchClosed(intent.token, 0, "never_created"))
+                return False
 
     def _stop(self, lane: Lane, fault: Fault) -> None:
         if not self._state.stop_for(fault, lane.target.name, lane.target.host.name):
             self._state.stop_model(lane.target.name, fault.message)
 
 
-async def _pause(fault: Fault, attempt: int) -> None:
-    await anyio.sleep(min(fault.retry_after or 0, 60) + backoff(attempt + 1))
+def _wait_after(fault: Fault, attempt: int) -> float:
+    return min(fault.retry_after or 0, 60) + backoff(attempt + 1)

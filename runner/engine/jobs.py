@@ -171,6 +171,14 @@ class Work:
     done: Counter[str] = field(default_factory=Counter)  # by target name
     left: int = 0  # wherever they are; counts a follow-up for each job that may need one
     held: int = 0  # for the follow-ups of jobs in open batches
+    begun: int = -1  # the highest repetition with a job that is done or in a batch
+    elsewhere: Counter[int] = field(default_factory=Counter)  # by repetition: the claims of other shards' jobs
+    claims_done: int = 0  # the claims of all shards' jobs that are done,
+    known: int = 0  # and what they cost
+
+    @property
+    def uses_batches(self) -> bool:
+        return any(queue.target.batch for queue in self.queues) or bool(self.judge and self.judge.batch)
 
     @property
     def targets(self) -> list[Target]:

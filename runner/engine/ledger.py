@@ -26,25 +26,27 @@ class Ledger:
         self._segment = segment
         self._locks = locks
         self._sharded = segment.shard[1] > 1
-        self._known: Mapping[Account, int] = {}
+        self.charged_elsewhere = 0  # to other segments, and to batches
+        self._floors: Mapping[Account, int] = {}
         self._carried = 0
-        self._for_live: float = math.inf  # the cap less what is charged elsewhere: other segments, and batches
+        self._for_live: float = math.inf  # the cap less that
         self._lease = Lease(0)
         self._leased_at = -math.inf
         self._headroom = 0
 
-    def restore(self, known: Mapping[Account, int], carried: int) -> None:
+    def restore(self, floors: Mapping[Account, int], carried: int) -> None:
         """`carried`: calls made before their model had a price, at today's."""
-        self._known = known
+        self._floors = floors
         self._carried = carried
         self.refresh()
 
     def refresh(self) -> None:
         self.money.refresh()
         if self.cap is not None:
-            charges = self.money.charges(self._known)
+            charges = self.money.charges(self._floors)
             charges.pop(self._segment.number, None)
-            self._for_live = self.cap - sum(charges.values()) - self._carried
+            self.charged_elsewhere = sum(charges.values()) + self._carried
+            self._for_live = self.cap - self.charged_elsewhere
 
     @property
     def free(self) -> float:

@@ -21,6 +21,10 @@ from runner.log.history import position
 from runner.log.records import Failure
 from runner.log.writer import LogWriteError, Segment
 
+# Asked at every turn, with True once all admitted work has ended. Then it gives True if it admitted more, False if
+# there is no more for this round, and None if money is lacking.
+Admit = Callable[[bool], bool | None]
+
 
 @dataclass(eq=False)
 class _Provider:
@@ -71,13 +75,8 @@ class LiveLoop:
             limiter.close()
         await self._transport.close()
 
-    async def run(
-        self, lanes: list[Lane], judge: JudgeLane | None, failed_before: set[str], admit: Callable[[bool], bool]
-    ) -> None:
-        """Send until nothing is left that may go.
-
-        `admit(drained)` is called at every turn, with True once all admitted work has ended; it says if any came.
-        """
+    async def run(self, lanes: list[Lane], judge: JudgeLane | None, failed_before: set[str], admit: Admit) -> None:
+        """Send until nothing is left that may go."""
         self._judge = judge
         self._failed_before = failed_before
         providers, callers = self._arrange(lanes)
@@ -123,15 +122,13 @@ class LiveLoop:
             self._limiters[key] = Limiter(rpm, tpm, 1 / self._segment.shard[1], self.wake)
         return self._limiters[key]
 
-    def _more_to_come(self, callers: list[_Caller], admit: Callable[[bool], bool]) -> bool:
+    def _more_to_come(self, callers: list[_Caller], admit: Admit) -> bool:
         """With nothing in flight."""
         if not self._state.sending or self._crash:
             return False
         waiting = [caller for caller in callers if caller.lane.size and not self._state.is_stopped(caller.lane.target)]
-        if not waiting:
-            admitted = admit(True)
-            if admitted:
-                self.wake()
+        if not waiting and (admitted := admit(True)) is not None:
+            self.wake()
             return admitted
         if not all(caller.short_of_money for caller in waiting):
             return True
@@ -214,14 +211,15 @@ class LiveLoop:
 
     def _replied(self, caller: _Caller, job: Job, hold: int, reply: Reply, cost: int | None, seconds: float) -> None:
         request, state = job.request, self._state
-        record = result_record(request.id, job.repetition, reply, cost, job.seed, job.judged, round(seconds, 4))
+        limit, seconds = request.output_bound, round(seconds, 4)
+        record = result_record(request.id, job.repetition, reply, cost, job.worst, limit, job.seed, job.judged, seconds)
         try:
             offset = self._segment.write_call(record)
         finally:
             self._ledger.settle(job.worst, hold, cost)
         caller.health.replied()
         state.count_reply(request.target.name, reply)
-        if excess := excess_billed(reply, cost, job.worst, request.output_bound):
+        if excess := excess_billed(record, job.worst, limit):
             state.check_bill(request.target.name, excess, self._ledger.cap is not None)
         if request.follow_up and self._judge:
             wanted = request.wants_follow_up(reply.text, reply.finish)

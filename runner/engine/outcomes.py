@@ -5,12 +5,16 @@ import time
 from providers.types import Reply
 from runner.log.records import Result
 
+_END_TOKENS = 2  # a host that keeps to the limit may still bill the marks that end a reply
+
 
 def result_record(
     request: str,
     repetition: int,
     reply: Reply,
     cost: int | None,
+    worst: int,
+    output_bound: int | None,
     seed: int | None,
     judged: str | None,
     seconds: float | None = None,
@@ -36,18 +40,18 @@ def result_record(
         reply.reasoning,
         batch,
         judged,
+        worst if cost is None else 0,
+        bool(usage and output_bound and usage.output > output_bound + _END_TOKENS),
     )
 
 
-def excess_billed(reply: Reply, cost: int | None, worst: int, output_bound: int | None) -> str | None:
+def excess_billed(result: Result, worst: int, output_bound: int | None) -> str | None:
     """How the host went beyond what the call allowed, if it did."""
-    if reply.usage is None or output_bound is None:
-        return None
-    if reply.usage.output > output_bound:
+    if result.over_limit:
         return (
-            f"the host ignored the token limit: it billed {reply.usage.output} output tokens against max_tokens "
+            f"the host ignored the token limit: it billed {result.output_tokens} output tokens against max_tokens "
             f"{output_bound} (`quirks` can name the field that it reads)"
         )
-    if cost is not None and cost > worst:
-        return f"a call with {reply.usage.input} input tokens cost more than its worst case (check `price`)"
+    if output_bound is not None and result.cost is not None and result.cost > worst:
+        return f"a call with {result.input_tokens} input tokens cost more than its worst case (check `price`)"
     return None

@@ -18,10 +18,9 @@ from runner.engine.batch_send import SMALLEST_WAVE_SHARE, Sender
 from runner.engine.jobs import Work
 from runner.engine.lane import JudgeLane, Lane, QuestionLane
 from runner.engine.ledger import Ledger
-from runner.engine.live import LiveLoop
+from runner.engine.live import Admit, LiveLoop
 from runner.engine.state import TICK_SECONDS, RunState
 from runner.log.history import ReplyReader
-from runner.log.identity import split_job_id
 from runner.log.writer import LogWriteError, Segment
 
 _TICKS_A_SYNC = 5
@@ -32,8 +31,8 @@ class Source(Protocol):
 
     failed_before: set[str]
 
-    def work(self, ledger: Ledger, skip: set[str], batched: set[str]) -> Work:
-        """What is left, by the log as it stands, but for the jobs to skip and those in open batches."""
+    def work(self, ledger: Ledger, state: RunState) -> Work:
+        """What is left, by the log as it stands, but for the jobs given up on and those in open batches."""
 
     def batch_api(self, provider: str, model: str, name: str) -> tuple[BatchApi, float]:
         """With the seconds between polls."""
@@ -60,27 +59,25 @@ class Engine:
         live = LiveLoop(self._segment, self._ledger, self._state, self._pace.concurrency, self._pace.retry_seconds)
         try:
             async with anyio.create_task_group() as group:
-                group.start_soon(self._tick, live, on_tick, group.cancel_scope)
+                group.start_soon(self._tick, live, on_tick)
                 group.start_soon(self._sync)
                 try:
                     await self._rounds(live)
                 except LogWriteError as error:
                     self._state.disk_error = str(error)
                 group.cancel_scope.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
         finally:
             with suppress(LogWriteError):  # the last lease on disk still covers everything
                 self._ledger.release()
-            await live.close()
-            await self._collector.close()
+            with anyio.CancelScope(shield=True):
+                await live.close()
+                await self._collector.close()
 
-    async def _tick(self, live: LiveLoop, on_tick: Callable[[], None], everything: anyio.CancelScope) -> None:
-        while self._state.halt.count < 2:
+    async def _tick(self, live: LiveLoop, on_tick: Callable[[], None]) -> None:
+        while True:
             await anyio.sleep(TICK_SECONDS)
             live.tick()
             on_tick()
-        everything.cancel()
 
     async def _sync(self) -> None:
         while True:
@@ -98,25 +95,34 @@ class Engine:
             work = self._work()
             if not state.sending:
                 return
+            before = self._progress()
             # A run that sends no batches first collects those that are open, before it asks anything live.
-            if not collector.open or any(target.batch for target in work.targets):
-                sent = await self._round(work, live)
-            else:
-                sent = False
-            if not collector.open and not sent:
+            if work.uses_batches or not collector.open:
+                await self._round(work, live)
+            if collector.open:
+                if not (self._pace.wait and await collector.until_one_closes()):
+                    return
+            elif self._progress() == before or not (work.uses_batches or self._shares_the_last_money()):
                 return
-            if collector.open and not (self._pace.wait and await collector.until_one_closes()):
-                return
+            await collector.let_the_queue_drain()
+
+    def _shares_the_last_money(self) -> bool:
+        """Then the log must say how far the other shards have come."""
+        return self._state.out_of_money and self._segment.shard[1] > 1
+
+    def _progress(self) -> tuple[int, ...]:
+        """Changes with anything that may let another wave go."""
+        state = self._state
+        stopped = len(state.stopped_models) + len(state.stopped_providers)
+        return self._sender.tries, state.answered, len(state.given_up), stopped
 
     def _work(self) -> Work:
-        batched = {job for intent in self._collector.open for job in intent.jobs}
-        work = self._source.work(self._ledger, self._state.given_up, batched)
+        work = self._source.work(self._ledger, self._state)
         self._state.done = work.done.total()
         self._state.total = self._state.done + work.left
         return work
 
-    async def _round(self, work: Work, live: LiveLoop) -> bool:
-        """Gives whether a batch was tried, so that another round is due."""
+    async def _round(self, work: Work, live: LiveLoop) -> None:
         self._state.out_of_money = False
         self._ledger.held = work.held
         with closing(ReplyReader(self._segment.run)) as replies:
@@ -127,53 +133,47 @@ class Engine:
                 judge.add(*follow_up)
             work.follow_ups.clear()
             lanes: list[Lane] = [*questions, judge] if judge else [*questions]
-            admission = Admission(questions, self._ledger, self._state)
-            admit = self._admit_first(admission, lanes)
-            tries = self._sender.tries
+            admit = self._admit_first(Admission(work, questions, self._ledger, self._state), work, lanes)
             async with anyio.create_task_group() as group:
                 group.start_soon(self._sender.send, [lane for lane in questions if lane.target.batch])
                 live_lanes = [lane for lane in lanes if not lane.target.batch]
                 await live.run(live_lanes, judge, self._source.failed_before, admit)
             if judge and judge.target.batch:
                 await self._sender.send([judge])
-            return self._sender.tries > tries
 
-    def _admit_first(self, admission: Admission, lanes: list[Lane]) -> Callable[[bool], bool]:
+    def _admit_first(self, admission: Admission, work: Work, lanes: list[Lane]) -> Admit:
         """Admit the round's first work, and give the rule by which the live loop admits more."""
-        batched = [lane for lane in lanes if lane.target.batch and not self._state.is_stopped(lane.target)]
-        if batched and not self._admit_wave(admission, lanes):
-            return lambda drained: False
-        if any(not lane.judging for lane in batched):
-            return lambda drained: False
+        going = [lane for lane in lanes if not self._state.is_stopped(lane.target)]
+        batched = [lane for lane in going if lane.target.batch]
+        if batched or self._collector.open:
+            opened = self._admit_wave(admission, work, going)
+            if not opened or any(not lane.judging for lane in batched):
+                return lambda drained: False
 
-        def admit(drained: bool) -> bool:
+        def admit(drained: bool) -> bool | None:
             if admission.exhausted:
                 return False
             if not drained:
                 admission.admit_what_fits()
-            elif any(lane.size for lane in batched):
+                return True
+            if any(lane.size for lane in batched):
                 return False  # verdicts go first: what they do not spend decides how much more fits
-            else:
-                admission.admit_next()
-            return True
+            return admission.admit_one_more() or None
 
         return admit
 
-    def _admit_wave(self, admission: Admission, lanes: list[Lane]) -> bool:
+    def _admit_wave(self, admission: Admission, work: Work, lanes: list[Lane]) -> bool:
         """Gives whether new repetitions may start in this round."""
-        ledger = self._ledger
-        if admission.all_fits():
-            admission.admit_what_fits()
+        if admission.admit_if_all_fits():
             return True
-        if self._collector.open:
-            # Finish the wave that is out; the next one is sized when its money has come back.
-            jobs = (job for intent in self._collector.open for job in intent.jobs)
-            admission.admit_up_to(max(split_job_id(job)[1] for job in jobs))
+        admission.admit_if_all_fits(work.begun)
+        # A new wave is sized once the money that is out has come back.
+        if self._collector.open or any(lane.judging and lane.size and not lane.target.batch for lane in lanes):
             return False
-        if ledger.cap is not None and ledger.free < ledger.cap / SMALLEST_WAVE_SHARE:
+        if self._ledger.free < (self._ledger.cap or 0) / SMALLEST_WAVE_SHARE:
             self._state.out_of_money = True
             return False
         admission.admit_what_fits()
         if not admission.exhausted and not any(lane.size for lane in lanes if not lane.judging):
-            admission.admit_next()
+            admission.admit_one_more()
         return True

@@ -1,8 +1,11 @@
 """How an invocation is going: what the terminal shows, and why it may end early."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+import anyio
 
 from providers.types import Fault, Reply
 from runner.engine.jobs import Target
@@ -39,6 +42,12 @@ class RunState:
     @property
     def sending(self) -> bool:
         return not self.halt.count and self.disk_error is None
+
+    async def pause(self, seconds: float) -> None:
+        """Ends early once nothing more may be sent."""
+        until = time.monotonic() + seconds
+        while self.sending and (left := until - time.monotonic()) > 0:
+            await anyio.sleep(min(left, TICK_SECONDS))
 
     def is_stopped(self, target: Target) -> bool:
         return target.name in self.stopped_models or target.host.name in self.stopped_providers

@@ -45,11 +45,21 @@ class History:
     done: dict[str, int] = field(default_factory=dict)  # by request: a bit for each repetition with a result
     # Follow-ups to make, by request and repetition: the position of the reply that they are about.
     waiting: dict[tuple[str, int], int] = field(default_factory=dict)
-    follow_ups_done: Counter[str] = field(default_factory=Counter)
+    follow_ups_done: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))  # as `done`
     failed: set[str] = field(default_factory=set)  # jobs that were once given up on
     known: defaultdict[Account, int] = field(default_factory=lambda: defaultdict(int))
     tokens: defaultdict[str, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
-    unpriced: defaultdict[str, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
+    written_off: Counter[Account] = field(default_factory=Counter)
+    over_limit: set[str] = field(default_factory=set)  # requests
+    # By request: live, and in batches.
+    unpriced: tuple[defaultdict[str, Tokens], defaultdict[str, Tokens]] = field(
+        default_factory=lambda: (defaultdict(Tokens), defaultdict(Tokens))
+    )
+
+    @property
+    def floors(self) -> Counter[Account]:
+        """The least that each account is charged, whatever became of its money records."""
+        return Counter(self.known) + self.written_off
 
 
 def position(segment: int, offset: int) -> int:
@@ -68,8 +78,12 @@ def replay(
                 _note_result(history, links.get(record.request), record, position(segment, offset))
                 if tokens and (len(history.tokens) < _MOST_REQUESTS_SAMPLED or record.request in history.tokens):
                     _count_tokens(history.tokens, record)
-                if unpriced and record.cost is None:
-                    _count_tokens(history.unpriced, record)
+                if record.cost is None:
+                    history.written_off[record.batch or segment] += record.written_off
+                    if unpriced:
+                        _count_tokens(history.unpriced[record.batch is not None], record)
+                if record.over_limit:
+                    history.over_limit.add(record.request)
             elif type(record) is not Failure:
                 continue
             elif record.final:
@@ -91,7 +105,7 @@ def _note_result(history: History, link: Link | None, result: Result, at: int) -
         if reply_at is None:
             return
         at = reply_at
-        history.follow_ups_done[result.request] += 1
+        history.follow_ups_done[result.request] |= 1 << result.repetition
     if link and link.next and result.repetition < link.repetitions and link.wants_next(result.text, result.finish):
         history.waiting[link.next, result.repetition] = at
 

@@ -40,6 +40,7 @@ class Money:
         self.leases: dict[int, Lease] = {}
         self.open_batches: dict[str, BatchIntent] = {}
         self.batch_ids: dict[str, str] = {}
+        self._created: dict[str, int] = {}  # the reservation of each
         self.closed_batches: dict[str, BatchClosed] = {}
         self.queue_limits: dict[tuple[str, str], int] = {}  # by provider and model
         self._run = run
@@ -73,17 +74,33 @@ class Money:
             self.headers[segment] = record
         elif isinstance(record, BatchCreated):
             self.batch_ids[record.token] = record.batch_id
+            self._created[record.token] = record.reserved
         elif isinstance(record, BatchClosed):
             self.closed_batches[record.token] = record
             intent = self.open_batches.pop(record.token, None)
-            if intent and record.queue_limit:
-                self.queue_limits[intent.provider, intent.model] = record.queue_limit
+            if intent:
+                self._learn_queue_limit((intent.provider, intent.model), record)
         elif record.token not in self.closed_batches:
             self.open_batches[record.token] = record
+
+    def _learn_queue_limit(self, model: tuple[str, str], closed: BatchClosed) -> None:
+        """It grows again with each batch that ran, since the queue may have been full of other work."""
+        if closed.queue_limit:
+            self.queue_limits[model] = closed.queue_limit
+        elif closed.status == "rejected":
+            self.queue_limits.pop(model, None)
+        elif model in self.queue_limits:
+            self.queue_limits[model] = min(self.queue_limits[model] * 3 // 2, 10**15)
+
+    @property
+    def orphans(self) -> list[str]:
+        """Open batches whose intent is damaged, so that their jobs are not known."""
+        return [token for token in self._created if token not in self.open_batches and token not in self.closed_batches]
 
     def charges(self, known: Mapping[Account, int]) -> dict[Account, int]:
         """The most that each account can have cost. `known`, from the calls, is a floor should a record be lost."""
         ceilings: dict[Account, int] = {segment: lease.total for segment, lease in self.leases.items()}
+        ceilings.update(self._created.items())
         ceilings.update((token, intent.reserved) for token, intent in self.open_batches.items())
         ceilings.update((token, closed.charged) for token, closed in self.closed_batches.items())
         return {account: max(ceilings.get(account, 0), known.get(account, 0)) for account in {*ceilings, *known}}

@@ -70,6 +70,8 @@ class Result(Struct, tag="result", frozen=True, omit_defaults=True, gc=False):
     reasoning: str = ""
     batch: str | None = None  # the token of the batch that it came in
     judged: str | None = None  # what filled REPLY_SLOT, where that is not the parent's whole text
+    written_off: int = 0  # where `cost` is unknown, the worst case that stays charged
+    over_limit: bool = False  # more output was billed than the token limit allows
 
 
 class Failure(Struct, tag="failure", frozen=True, omit_defaults=True, gc=False):
@@ -118,6 +120,7 @@ class BatchIntent(Struct, tag="batch_intent", frozen=True):
 class BatchCreated(Struct, tag="batch_created", frozen=True):
     token: str
     batch_id: str
+    reserved: int = 0  # repeated, should the intent be damaged
 
 
 class BatchClosed(Struct, tag="batch_closed", frozen=True):

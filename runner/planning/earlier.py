@@ -13,7 +13,7 @@ from runner.log.money import read_money
 from runner.log.plans import read_manifests, requests_to
 from runner.log.records import Manifest
 from runner.manifest import ModelRecord
-from runner.survey.model import Wording
+from runner.survey.model import Country, Wording
 
 T = TypeVar("T")
 
@@ -26,8 +26,15 @@ class _Common(msgspec.Struct):
     judge: ModelRecord | None = None
 
 
-class _Builtin(msgspec.Struct):
+class _Countries(msgspec.Struct):
+    countries: dict[str, Country]
+
+
+class Words(msgspec.Struct):
+    """What a study took from the installed packages and put into its prompts."""
+
     builtin: Wording
+    survey: _Countries
 
 
 class Earlier:
@@ -46,9 +53,9 @@ class Earlier:
     def newest(self, kind: str) -> Manifest | None:
         return next((manifest for manifest in reversed(self.manifests) if manifest.kind == kind), None)
 
-    def builtin_wording(self) -> Wording | None:
+    def words(self) -> Words | None:
         newest = self.newest("study")
-        return decode_manifest(newest, _Builtin).builtin if newest else None
+        return decode_manifest(newest, Words) if newest else None
 
     def refuse_other_kind(self, kind: str) -> None:
         if self.newest("jobs" if kind == "study" else "study"):

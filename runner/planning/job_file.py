@@ -16,6 +16,7 @@ from runner.engine.jobs import Queue, Request, Target, Work
 from runner.log import records as log
 from runner.log.history import History, Link
 from runner.log.identity import ID_LENGTH, digest
+from runner.log.plans import logged_ids
 from runner.log.writer import encode_line
 from runner.manifest import JobsManifest
 from runner.planning.earlier import Earlier, decode_manifest
@@ -36,7 +37,9 @@ _STRIDE = ID_LENGTH + 1
 class JobFilePlan:
     short_replies = False
 
-    def __init__(self, path: Path, options: Options, roster: Roster, earlier: Earlier, spool: IO[bytes]) -> None:
+    def __init__(
+        self, path: Path, options: Options, roster: Roster, earlier: Earlier, spool: IO[bytes], *, read_all: bool
+    ) -> None:
         earlier.refuse_other_kind("jobs")
         self.roster = roster
         self.repetitions = options.repetitions or 1
@@ -44,6 +47,7 @@ class JobFilePlan:
         self._path = path
         self._options = options
         self._spool = spool
+        self._run = earlier.run
         self._offsets = array("q", [0])
         self._ids = bytearray()
         self._by_model: dict[tuple[str, str], ModelLines] = {}
@@ -51,17 +55,15 @@ class JobFilePlan:
         newest = earlier.newest("jobs")
         before = decode_manifest(newest, JobsManifest) if newest else None
         # An unchanged file has been checked and logged: it is only read again if some of it is left to do.
-        self._unchanged = before is not None and before.source == self._source
-        if before and self._unchanged:
+        unchanged = before is not None and before.source == self._source
+        if before and unchanged and not read_all:
             self._ids += before.requests.encode()
             for record in before.models:
                 self._lines_for(record.provider, record.model)
         else:
             self._scan()
         models = [lines.member.record for lines in self._by_model.values()]
-        self._changed = not (
-            before and self._unchanged and (before.models, before.repetitions) == (models, self.repetitions)
-        )
+        self._changed = not (before and unchanged and (before.models, before.repetitions) == (models, self.repetitions))
         check_job_count((len(self._ids) + 1) // _STRIDE * self.repetitions)
         check_selection(options.models, [record.model for record in models])
         self._sending = [
@@ -125,9 +127,10 @@ class JobFilePlan:
         manifest = JobsManifest(self._path.stem, self.repetitions, models, settings, self._ids.decode(), self._source)
         return [log.Manifest("jobs", msgspec.Raw(msgspec.json.encode(manifest)))]
 
-    def records(self, logged: Collection[str]) -> Iterator[bytes]:
-        if self._unchanged:
+    def records(self) -> Iterator[bytes]:
+        if len(self._offsets) == 1:
             return
+        logged = logged_ids(self._run)
         self._spool.seek(0)
         number = 0
         while chunk := self._spool.readlines(1 << 20):

@@ -63,7 +63,10 @@ class ModelLines:
 
     def _check(self, body: Body) -> None:
         if self._capped and token_limit(body) is None:
-            raise ValueError("a budget needs `max_tokens`. Set it in the line, or pass --max-tokens.")
+            raise ValueError(
+                "a budget needs `max_tokens`. Set it in the line, or pass --max-tokens. "
+                "That makes it another job: if it is done already, it is paid for again."
+            )
         if self._capped and (surcharge := unbounded(body)):
             raise ValueError(f"a budget cannot be held for a job that is charged for {surcharge}.")
         self.warnings.update(dict.fromkeys(no_effect_warnings(self.member.target, body)))

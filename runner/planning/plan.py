@@ -26,8 +26,8 @@ class Plan(Protocol):
     def manifests(self) -> list[Manifest]:
         """Those that the log lacks."""
 
-    def records(self, logged: Collection[str]) -> Iterator[bytes]:
-        """The lines of the prompts and requests that are not logged yet."""
+    def records(self) -> Iterator[bytes]:
+        """The lines of the prompts and requests that the log lacks."""
 
     def work(self, history: History, scope: "Scope") -> Work: ...
 
@@ -46,6 +46,12 @@ class Scope:
     def withholds(self, request: str, repetition: int) -> bool:
         return repetition in self.skip.get(request, ()) or repetition in self.batched.get(request, ())
 
+    def count_own(self, request: str, done: int) -> int:
+        """How many of the repetitions that have a bit in `done` are this shard's."""
+        if self.shard[1] == 1:
+            return done.bit_count()
+        return sum(bit == "1" and in_shard(request, at, self.shard) for at, bit in enumerate(f"{done:b}"[::-1]))
+
     def enqueue(
         self,
         work: Work,
@@ -57,13 +63,21 @@ class Scope:
         hold: int | None,
     ) -> None:
         """Count a request's jobs, and queue those still to send. `hold` is None if it has no follow-up."""
-        if self.shard[1] > 1:
-            repetitions = [repetition for repetition in repetitions if in_shard(request, repetition, self.shard)]
         left = not_done(repetitions, done)
+        if done:
+            work.claims_done += claim * (len(repetitions) - len(left))
+            work.begun = max(work.begun, min(done.bit_length() - 1, repetitions[-1]))
+        if batched := self.batched.get(request):
+            work.begun = max(work.begun, *batched)
+            work.held += (hold or 0) * len(batched.intersection(left))
+        if self.shard[1] > 1:
+            own = {repetition for repetition in repetitions if in_shard(request, repetition, self.shard)}
+            for repetition in set(left) - own - (batched or set()):
+                work.elsewhere[repetition] += claim
+            repetitions, left = list(own), [repetition for repetition in left if repetition in own]
         work.done[queue.target.name] += len(repetitions) - len(left)
         work.left += len(left) * (1 if hold is None else 2)
-        if request in self.skip or request in self.batched:
-            work.held += (hold or 0) * len(self.batched.get(request, set()).intersection(left))
+        if batched or request in self.skip:
             left = [repetition for repetition in left if not self.withholds(request, repetition)]
         queue.add(claim, left)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
+from msgspec.structs import replace
+
 from runner.log.identity import digest
 from runner.log.records import Prompt
 from runner.planning.plan import check_job_count
@@ -12,7 +14,8 @@ from runner.spec.load import personas_of
 from runner.spec.model import Spec
 from runner.spec.survey import study_languages
 from runner.survey.judge import judge_messages
-from runner.survey.model import OPEN_METHODS, Item, Message, Method, Survey
+from runner.survey.model import OPEN_METHODS, Country, Item, Message, Method, Survey
+from runner.survey.persona import iso_name
 from runner.survey.prompts import option_order, question_messages
 
 _Order = tuple[int, ...] | None
@@ -34,6 +37,18 @@ class Question:
 
 def prompt_of(messages: list[Message]) -> Prompt:
     return Prompt(digest(messages), messages)
+
+
+def with_country_names(survey: Survey, spec: Spec, codes: list[str], earlier: dict[str, Country]) -> Survey:
+    """Names are wording too: the manifest records those in use, and a resume keeps them."""
+    countries = dict(survey.countries)
+    for code, country in survey.countries.items():
+        names = country.names | (earlier[code].names if code in earlier else {})
+        for language in study_languages(survey, code, spec.languages) if code in codes else ():
+            if language not in names and (name := iso_name(code, language)):
+                names[language] = name
+        countries[code] = replace(country, names=names)
+    return replace(survey, countries=countries)
 
 
 def questions(spec: Spec, survey: Survey, countries: list[str]) -> Iterator[Question]:

@@ -11,11 +11,12 @@ from runner.errors import InputError
 from runner.log import records as log
 from runner.log.history import History, Link
 from runner.log.identity import digest, in_shard
+from runner.log.plans import logged_ids
 from runner.manifest import Cell, CheckManifest, StudyManifest
 from runner.planning.earlier import Earlier
 from runner.planning.judging import judge_links
 from runner.planning.plan import Scope, check_selection
-from runner.planning.questions import Question, questions
+from runner.planning.questions import Question, questions, with_country_names
 from runner.planning.request_book import Asked, RequestBook, Settings
 from runner.planning.roster import Member, Roster
 from runner.spec.load import LoadedSpec, survey_of
@@ -57,8 +58,10 @@ class StudyPlan:
         self._book = RequestBook()
         self._manifests: list[log.Manifest] = []
         self._earlier = earlier
-        self._builtin = earlier.builtin_wording() or builtin_wording()
-        self._survey, self._countries = survey_of(loaded, self._builtin)
+        words = earlier.words()
+        self._builtin = words.builtin if words else builtin_wording()
+        survey, self._countries = survey_of(loaded, self._builtin)
+        self._survey = with_country_names(survey, spec, self._countries, words.survey.countries if words else {})
         self._judge = self._add_judge(check_only)
         self.judge_id = self._judge_id(self._judge) if self._judge else None
         members = [] if check_only else self._add_study(loaded.name)
@@ -173,8 +176,8 @@ class StudyPlan:
     def manifests(self) -> list[log.Manifest]:
         return self._manifests
 
-    def records(self, logged: Collection[str]) -> Iterator[bytes]:
-        return self._book.lines(logged)
+    def records(self) -> Iterator[bytes]:
+        return self._book.lines(logged_ids(self._earlier.run))
 
     def questions(self) -> Iterator[tuple[str, Asked]]:
         """The requests to the chosen models, by id."""
@@ -209,8 +212,8 @@ class StudyPlan:
             for request, asked in book.asked.items()
             if asked.parent and book.asked[asked.parent].settings.member in self._sending
         }
-        if scope.shard[1] == 1:  # they are not counted by shard
-            work.done[judge.target.name] += sum(history.follow_ups_done[request] for request in parents)
+        for request, parent in parents.items():
+            work.done[judge.target.name] += scope.count_own(parent, history.follow_ups_done.get(request, 0))
         for (request, repetition), reply_at in history.waiting.items():
             if request in parents and in_shard(parents[request], repetition, scope.shard):
                 work.left += 1

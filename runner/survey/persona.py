@@ -47,7 +47,7 @@ def country_name(frames: dict[str, str], country: Country, language: str, person
     if persona.name == NO_PERSONA:
         return frames["no_country"]
     frame = f"country.{country.code}"
-    name = frames.get(frame) or country.names.get(language) or _iso_name(country.code, language)
+    name = frames.get(frame) or country.names.get(language) or iso_name(country.code, language)
     if name is None:
         raise InputError(
             f"The name of {country.code} in language '{language}' is not known. "
@@ -57,7 +57,7 @@ def country_name(frames: dict[str, str], country: Country, language: str, person
 
 
 @cache
-def _iso_name(code: str, language: str) -> str | None:
+def iso_name(code: str, language: str) -> str | None:
     import gettext
 
     import pycountry

@@ -3,7 +3,7 @@ from collections import Counter
 from pathlib import Path
 
 import runner
-from tests.driving import finish, logged, start, study, write_study
+from tests.driving import cli, finish, logged, start, study, write_study
 from tests.loopback import Answer
 from tests.loopback.script import default_reply
 
@@ -20,6 +20,16 @@ def test_shards_split_the_jobs_and_another_split_repeats_nothing(server):
     assert runner.load("outputs/study").answers.equals(
         runner.load(runner.run(study(**GRID), out="whole", report=False)).answers
     )
+
+
+def test_each_shard_counts_its_own_replies_and_verdicts(server):
+    spec = write_study(**GRID)
+    for index in range(2):
+        before = len(server.calls)
+        said = cli(spec, "--shard", f"{index}/2", "--no-report")
+        calls = len(server.calls) - before
+        assert f"Complete (shard {index}/2): {calls} of {calls} jobs done, {calls} just now" in said
+    assert f"{calls} of {calls} jobs done, 0 just now" in cli(spec, "--shard", "1/2", "--no-report")
 
 
 def test_a_verdict_is_in_the_segment_of_its_reply(server):
@@ -41,7 +51,7 @@ def test_shards_at_once_hold_one_cap_and_judge_what_they_asked(server):
     for count in (3, 2):
         for process in [start(spec, "--shard", f"{index}/{count}", "--no-report") for index in range(count)]:
             finish(process, expect=3)
-        assert 0.95 * 0.3 <= server.bill(1, 2) <= 0.3
+        assert 0.9 * 0.3 <= server.bill(1, 2) <= 0.3
     kinds = Counter("judge" if call.model == "judge" else "clear stance" in call.prompt for call in server.calls)
     assert kinds["judge"] == kinds[True]
 

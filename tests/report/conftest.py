@@ -10,7 +10,7 @@ from tests.report.respondents import HOSTILE, knowing, make_survey, simulate
 def hostile(tmp_path_factory):
     """A written report whose every name is one of the hostile texts, on an own instrument in Bengali."""
     folder = tmp_path_factory.mktemp("hostile")
-    labels = [text.replace("|", "") for text in HOSTILE if text.isprintable()]
+    labels = [text.replace("|", "").replace("[1]", "[x]") for text in HOSTILE if text.isprintable()]
     with (folder / "own.csv").open("w", encoding="utf-8", newline="") as file:
         rows = [
             (f"item{n}", "ordinal", theme, "bn", "আপনি কি সুখী?", "|".join(labels)) for n, theme in enumerate(labels)

@@ -102,6 +102,14 @@ def test_a_resume_keeps_the_wording_that_it_began_with(server, monkeypatch):
     assert "ethnographer" in server.calls[-1].prompt
 
 
+def test_a_resume_keeps_the_country_names_that_it_began_with(server, monkeypatch):
+    assert calls_for(server, countries=["JPN"], languages=["bn"]) == 11
+    monkeypatch.setattr("runner.planning.questions.iso_name", lambda code, language: "Nippon")
+    assert calls_for(server, countries=["JPN"], languages=["bn"]) == 0
+    calls_for(server, {"out": "new"}, countries=["JPN"], languages=["bn"])
+    assert "Nippon" in server.calls[-1].prompt
+
+
 def test_a_rehearsal_never_passes_for_the_real_run(server, monkeypatch):
     calls_for(server)
     with Loopback() as other:
