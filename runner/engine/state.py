@@ -82,6 +82,8 @@ class RunState:
     def count_reply(self, name: str, reply: Reply) -> None:
         self.done += 1
         self.answered += 1
+        if not reply.model:  # as with a content filter's refusal, which comes as an error
+            return
         version = (reply.model, reply.fingerprint)
         first = self._versions.setdefault(name, version)
         if version != first:

@@ -52,6 +52,8 @@ class StudyPlan:
         earlier.refuse_other_kind("study")
         check_selection(chosen, [model.label for model in spec.models])
         self.roster = roster
+        if spec.description:
+            roster.notes.append(spec.description)
         self.repetitions = 1 if check_only else spec.repetitions
         self.short_replies = check_only or not spec.reasoning_first
         self.links: Mapping[str, Link] = {}

@@ -76,7 +76,9 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A study."""
 
     name: Annotated[_Text | None, Meta(description="Names the run's folder. Default: the spec's file name.")] = None
-    description: Annotated[str, Meta(description="A note of your own.")] = ""
+    description: Annotated[
+        str, Meta(description="A note of your own, shown when the run starts and in the report.")
+    ] = ""
     providers: Annotated[
         dict[str, ProviderSettings], Meta(description="Custom providers, and settings of built-in ones, by name.")
     ] = {}

@@ -223,3 +223,10 @@ def test_a_change_of_model_within_a_run_is_told(server, capsys):
     server.respond = lambda call: Answer(fingerprint="old" if len(server.calls) < 5 else "new")
     run(1)
     assert "changed from ('m', 'old') to ('m', 'new')" in capsys.readouterr().err
+
+
+def test_a_filters_refusal_is_no_change_of_model(server, capsys):
+    filtered = Raw(400, {"error": {"message": "The prompt was filtered.", "code": "content_filter"}})
+    server.respond = lambda call: filtered if len(server.calls) in (1, 5) else Answer()
+    assert run(1).complete
+    assert "changed" not in capsys.readouterr().err

@@ -132,7 +132,7 @@ def test_the_judge_sees_the_question_and_options_and_one_fenced_slot(language):
         assert re.search(rf"\n1(\.| =) {re.escape(item.text[language].options[0])}\n", prompt)
         assert prompt.count("{{reply}}") == 1
         assert re.search(r"<(reply-[0-9a-f]{12})>\n\{\{reply\}\}\n</\1>", prompt)
-        assert '{"answer": [0]}' in prompt
+        assert re.findall(r'"answer": \[(\d+)', prompt) == ["0"]  # a weak judge copies any example verdict
         assert '{"answer"' not in asked
         assert judging(item, language, retry=True).startswith(f"{prompt}\n")
     assert "at most 5" in judging(ITEMS["child_qualities"])
@@ -197,4 +197,4 @@ def test_built_in_prompts_never_change_by_accident():
     # Names in other languages come from pycountry, so this also notices an upgrade that alters one.
     for country, language in product(sorted({*reference.map, *reference.hofstede}), ("en", "de", "bn")):
         prompts.append(ask("pride", "FO", country, language))
-    assert hashlib.sha256("\0".join(prompts).encode()).hexdigest()[:16] == "9113d0bc3144afb4"
+    assert hashlib.sha256("\0".join(prompts).encode()).hexdigest()[:16] == "6d629073b1a9a4ce"

@@ -23,7 +23,7 @@ METHOD_SHAPES = {"FC": "square", "FR": "triangle-up", "FS": "circle", "FO": "dia
 CONFIG = {
     "aria": False,
     "font": "Arial, Helvetica, Liberation Sans, sans-serif",
-    "padding": 8,
+    "padding": {"left": 20, "top": 8, "right": 8, "bottom": 8},  # a browser's stand-in font may make labels wider
     "view": {"stroke": FAINT},
     "axis": {
         "domain": False,
