@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -13,6 +14,7 @@ LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 _TEMPLATE_TOKENS = 256
 _SCHEMA_TOKENS = 512
 _TOOL_TOKENS = 1024
+_LONG_LINE = 2000
 
 _TEXT_PARTS = ("text", "refusal", "thinking", "tool_use", "tool_result")
 _OWN_TOOLS = (None, "function", "custom")
@@ -46,9 +48,19 @@ def _normalised_size(payload: bytes) -> int:
     text = payload.decode(errors="replace")
     if "\\u" in text:
         text = json.dumps(json.loads(text), ensure_ascii=False, separators=(",", ":"))
+    # Line by line, since prompts share most of theirs.
+    lines = text.split("\\n")
+    sizes = (_remembered_size(line) if len(line) < _LONG_LINE else _longest_form(line) for line in lines)
+    return sum(sizes) + 2 * (len(lines) - 1)
+
+
+def _longest_form(text: str) -> int:
     compatible = normalize("NFKC", text)
     forms = (text,) if compatible == text else (compatible, normalize("NFC", text))
     return max(len(form.encode(errors="surrogatepass")) for form in forms)
+
+
+_remembered_size = lru_cache(1024)(_longest_form)
 
 
 def _positive(value: Any) -> int | None:

@@ -50,17 +50,20 @@ _CLOSED = [_completion(text) for text in ("1", "2", "Answer: 2", "**1**", "3", "
 _OPEN_HEAD, _OPEN_TAIL = _completion(f"{_PROSE}#########").split(b"#########")
 
 
-def _reply(body: bytes, number: int) -> bytes:
+def _reply(body: bytes, number: int, wordy: bool) -> bytes:
     """A verdict for a judge, a short answer to a numbered menu, and otherwise a paragraph unlike any other."""
     if b'{\\"answer\\"' in body:
         return _VERDICTS[number % len(_VERDICTS)]
-    if b" = " in body:
+    if (b"\\n1. " in body or b"\\n1 = " in body) and not wordy:
         return _CLOSED[number % len(_CLOSED)]
     return b"%s%09d%s" % (_OPEN_HEAD, number, _OPEN_TAIL)
 
 
 class _Connection(asyncio.Protocol):
-    """`POST /<seconds>/...` replies after that delay. `GET /` gives the tally and starts a new one."""
+    """`POST /<seconds>/...` replies after that delay; under `/<seconds>/wordy/`, a menu too gets a paragraph.
+
+    `GET /` gives the tally and starts a new one.
+    """
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
@@ -84,8 +87,9 @@ class _Connection(asyncio.Protocol):
         if not tally.calls:
             tally.first_call = time.monotonic()
         tally.calls += 1
-        reply, delay = _reply(body, tally.calls), int(head.split(b"/", 2)[1])
-        if delay:
+        _, seconds, manner, _ = head.split(b"/", 3)
+        reply = _reply(body, tally.calls, manner == b"wordy")
+        if delay := int(seconds):
             asyncio.get_running_loop().call_later(delay, self._send, reply)
         else:
             self._send(reply)
@@ -100,8 +104,8 @@ class _Connection(asyncio.Protocol):
 class Host:
     port: int
 
-    def url(self, delay: int = 0) -> str:
-        return f"http://127.0.0.1:{self.port}/{delay}/v1"
+    def url(self, delay: int = 0, wordy: bool = False) -> str:
+        return f"http://127.0.0.1:{self.port}/{delay}/{'wordy/' if wordy else ''}v1"
 
     def take_tally(self) -> Tally:
         connection = HTTPConnection("127.0.0.1", self.port, timeout=30)

@@ -133,4 +133,17 @@ def size(bench: Bench) -> Iterator[Row]:
         yield from _size_rows(f"{client} of {large.jobs:,} jobs", small, large)
 
 
-SECTIONS = {"cpu": cpu, "slow": slow_replies, "start": start, "size": size}
+def wordy_replies(bench: Bench) -> Iterator[Row]:
+    """The worst case for the tables: no two closed replies are alike, so each has to be read."""
+    with prepared(bench.host, STUDY, bench.scaled(MILLION // 10, CALLS_A_REPETITION), wordy=True) as work:
+        jobs, tables, bare = work.run().tally.calls, work.tables().seconds, work.bare_scan().seconds
+    measure = f"Log to tables: study of {jobs:,} jobs, each closed reply a paragraph of its own"
+    yield Row(
+        measure,
+        f"{tables:.1f} s, {tables / bare:.1f} × a bare scan's {bare:.1f} s",
+        "at most 10 ×",
+        tables <= 10 * bare,
+    )
+
+
+SECTIONS = {"cpu": cpu, "slow": slow_replies, "start": start, "size": size, "wordy": wordy_replies}

@@ -80,9 +80,11 @@ def _command(client: str, folder: Path, url: str, calls: int, concurrency: int) 
 
 
 @contextmanager
-def prepared(host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0) -> Iterator[Work]:
+def prepared(
+    host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0, wordy: bool = False
+) -> Iterator[Work]:
     """A study makes the whole number of repetitions that comes nearest to `calls`."""
-    folder, url = Path(tempfile.mkdtemp(prefix="speed-")), host.url(delay)
+    folder, url = Path(tempfile.mkdtemp(prefix="speed-")), host.url(delay, wordy)
     variables = harness.environment(url)
     if client in PEERS:
         variables |= OFFLINE | {"OPENAI_BASE_URL": url, "HOME": str(folder), "PYTHONPATH": ""}

@@ -11,12 +11,10 @@ from runner.api.session import Notify, Session, SpecSource, setup_errors
 from runner.engine.ledger import Ledger
 from runner.engine.rounds import Engine, Pace
 from runner.engine.state import Halt, RunState
-from runner.log.history import known_spend
 from runner.log.locks import Shard
 from runner.log.money import Spend, dollars
 from runner.log.writer import LogWriteError, Segment, encode_line
 from runner.planning.options import Options
-from runner.planning.study import StudyPlan
 
 _MOST_FAILURES_SHOWN = 5
 
@@ -63,13 +61,12 @@ def execute(
                 engine = Engine(session, segment, Ledger(session.cap, segment, money, session.locks), state, pace)
                 run_loop(partial(engine.run, partial(on_tick, state)), state.halt)
         money.refresh()
-        spend = money.spend(known_spend(session.folder))
-        study = session.plan if isinstance(session.plan, StudyPlan) else None
+        spend = money.spend(session.known_spend())
         return Outcome(
             session.folder,
             options.shard,
-            study is not None,
-            study.judge_id if study else None,
+            session.plan.is_study,
+            session.plan.judge_id,
             state.done,
             state.total,
             state.answered,
@@ -77,7 +74,7 @@ def execute(
             [target.name for target in session.plan.targets if target.price is None],
             list(_problems(session, state)),
             state.halt.count > 0,
-            study is not None and not state.halt.count and not state.disk_error,
+            session.plan.is_study and not state.halt.count and not state.disk_error,
         )
 
 

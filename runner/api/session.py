@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from providers.types import BatchApi, SetupError, Usage
 from runner.engine.jobs import Work, cost_of
@@ -12,18 +12,19 @@ from runner.engine.ledger import Ledger
 from runner.engine.state import RunState
 from runner.errors import InputError
 from runner.log.files import Damage, log_files
-from runner.log.history import History, replay
+from runner.log.history import History, known_spend, replay
 from runner.log.locks import RunLocks
+from runner.log.money import Account
 from runner.log.records import NANO
 from runner.planning.earlier import Earlier
-from runner.planning.estimate import Estimate, estimate
-from runner.planning.job_file import JobFilePlan, open_spool
 from runner.planning.options import Options
 from runner.planning.plan import Plan, Scope, by_request
 from runner.planning.roster import Roster, providers_for_batches
-from runner.planning.study import StudyPlan
-from runner.spec.load import LoadedSpec, load_spec
 from runner.spec.model import RETRY_SECONDS
+
+if TYPE_CHECKING:
+    from runner.planning.estimate import Estimate
+    from runner.spec.load import LoadedSpec
 
 SpecSource = Path | Mapping[str, Any]
 Notify = Callable[[str], None]
@@ -58,10 +59,13 @@ class Session:
         self._notify = notify
         self._damage: list[Damage] = []
         self._damage_told: set[Damage] = set()
+        self._last_replay: tuple[list[int], Mapping[Account, int]] = ([], {})  # the call files' sizes, and their costs
         loaded = None
         if isinstance(source, Path) and source.suffix.lower() in _JOB_FILE_SUFFIXES:
             name, usd, self.retry_seconds = source.stem, options.budget, RETRY_SECONDS
         else:
+            from runner.spec.load import load_spec
+
             options.refuse_job_file_options()
             loaded = load_spec(source, options.repetitions)
             name, self.retry_seconds = loaded.name, loaded.spec.retry_seconds
@@ -83,14 +87,18 @@ class Session:
                 self.earlier.money.refresh()
 
     def _plan(
-        self, source: SpecSource, loaded: LoadedSpec | None, stack: ExitStack, sending: bool, check_only: bool
+        self, source: SpecSource, loaded: "LoadedSpec | None", stack: ExitStack, sending: bool, check_only: bool
     ) -> Plan:
         options, earlier = self.options, self.earlier
         providers = providers_for_batches(earlier) | (loaded.spec.providers if loaded else {})
         base = loaded.base if loaded else Path()
         roster = Roster(providers, base, earlier, self._notify, batch=options.batch, download=sending)
         if loaded:
+            from runner.planning.study import StudyPlan
+
             return StudyPlan(loaded, roster, earlier, options.models, check_only)
+        from runner.planning.job_file import JobFilePlan, open_spool
+
         assert isinstance(source, Path)
         if check_only:
             raise InputError("A job file has no judge to check. Give a spec.")
@@ -134,13 +142,22 @@ class Session:
                 )
 
     def history(self, *, tokens: bool = False) -> History:
+        sizes = self._call_sizes()
         history = replay(self.folder, self.plan.links, self._damage, tokens=tokens, unpriced=self.cap is not None)
+        self._last_replay = sizes, history.known
         for damage in self._damage:
             if damage not in self._damage_told:
                 self._damage_told.add(damage)
                 self._notify(f"Warning: {damage}")
         self._damage.clear()
         return history
+
+    def known_spend(self) -> Mapping[Account, int]:
+        sizes, known = self._last_replay
+        return known if sizes == self._call_sizes() else known_spend(self.folder)
+
+    def _call_sizes(self) -> list[int]:
+        return [path.stat().st_size for path in log_files(self.folder, "calls")]
 
     def carried(self, history: History) -> int:
         """What the calls that were made before their model had a price cost at today's."""
@@ -176,8 +193,10 @@ class Session:
     def batch_api(self, provider: str, model: str, name: str) -> tuple[BatchApi, float]:
         return self.plan.roster.batch_api(provider, model, name)
 
-    def estimate(self) -> tuple[Estimate, Work, History]:
+    def estimate(self) -> tuple["Estimate", Work, History]:
         """Of what is neither done nor in an open batch."""
+        from runner.planning.estimate import estimate
+
         history = self.history(tokens=True)
         work = self.plan.work(history, self._scope())
         return estimate(self.plan, work, history), work, history

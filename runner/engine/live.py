@@ -54,6 +54,7 @@ class LiveLoop:
         self._state = state
         self._concurrency = concurrency
         self._retry_seconds = retry_seconds
+        self._loop = asyncio.get_running_loop()  # looking it up is a system call in Python 3.11
         self._transport = Transport()
         self._limiters: dict[tuple[str, str], Limiter] = {}
         self._changed = asyncio.Event()
@@ -177,8 +178,7 @@ class LiveLoop:
         caller.in_flight += 1
         self._in_flight += 1
         ticket = await caller.limiter.take(tokens)
-        task = asyncio.create_task(self._call(caller, job, hold, tokens, ticket))
-        self._calls.add(task)
+        self._calls.add(self._loop.create_task(self._call(caller, job, hold, tokens, ticket)))
         return True
 
     async def _call(self, caller: _Caller, job: Job, hold: int, tokens: int, ticket: float) -> None:
@@ -206,7 +206,7 @@ class LiveLoop:
             caller.provider.free_slots += 1
             caller.in_flight -= 1
             self._in_flight -= 1
-            self._calls.discard(asyncio.current_task())
+            self._calls.discard(asyncio.current_task(self._loop))
             self._changed.set()
 
     def _replied(self, caller: _Caller, job: Job, hold: int, reply: Reply, cost: int | None, seconds: float) -> None:

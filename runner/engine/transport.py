@@ -19,6 +19,7 @@ class Transport:
     def __init__(self) -> None:
         # No pool limit: the scheduler bounds the calls, and a wait for a connection would count against the timeout.
         self._pool = aiohttp.TCPConnector(limit=0, ttl_dns_cache=300)
+        self._loop = asyncio.get_running_loop()
         self._routes: dict[Target, tuple[aiohttp.ClientSession, URL]] = {}
         self._deadlines: dict[asyncio.Task[Any], float] = {}
 
@@ -48,7 +49,7 @@ class Transport:
 
     async def send(self, target: Target, payload: bytes) -> tuple[Reply | Fault, Limits | None]:
         session, url = self._routes.get(target) or self._route(target)
-        task = asyncio.current_task()
+        task = asyncio.current_task(self._loop)
         assert task is not None
         self._deadlines[task] = time.monotonic() + target.host.timeout_seconds
         try:

@@ -22,7 +22,7 @@ from runner.manifest import JobsManifest
 from runner.planning.earlier import Earlier, decode_manifest
 from runner.planning.model_lines import ModelLines
 from runner.planning.options import Options
-from runner.planning.plan import Scope, check_job_count, check_selection, not_done
+from runner.planning.plan import Scope, check_job_count, check_selection
 from runner.planning.roster import Roster
 from runner.reading.limits import MAX_JSONL_BYTES
 from runner.reading.messages import fault, quoted
@@ -32,9 +32,12 @@ from runner.spec.model import Model
 
 _DEFAULT_PROVIDER = "openai"
 _STRIDE = ID_LENGTH + 1
+_SPOOL_BUFFER = 1 << 16
 
 
 class JobFilePlan:
+    is_study = False
+    judge_id: str | None = None
     short_replies = False
 
     def __init__(
@@ -155,8 +158,8 @@ class JobFilePlan:
     def work(self, history: History, scope: Scope) -> Work:
         work, repetitions = Work([]), range(self.repetitions)
         if len(self._offsets) == 1:
-            count = (len(self._ids) + 1) // _STRIDE
-            if not any(not_done(repetitions, history.done.get(self._id(number), 0)) for number in range(count)):
+            count, whole = (len(self._ids) + 1) // _STRIDE, (1 << self.repetitions) - 1
+            if all(history.done.get(self._id(number), 0) & whole == whole for number in range(count)):
                 work.done["all models"] = count * self.repetitions
                 return work
             self._scan()
@@ -175,6 +178,6 @@ def open_spool(run: Path) -> IO[bytes]:
     """Beside the run if it can be, since the system's temporary folder may be small, or be memory."""
     beside = next(folder for folder in (run.absolute(), *run.absolute().parents) if folder.is_dir())
     try:
-        return tempfile.TemporaryFile(dir=beside)
+        return tempfile.TemporaryFile(buffering=_SPOOL_BUFFER, dir=beside)
     except OSError:
-        return tempfile.TemporaryFile()
+        return tempfile.TemporaryFile(buffering=_SPOOL_BUFFER)

@@ -17,6 +17,8 @@ from runner.reading.messages import quoted, suggestion
 
 
 class Plan(Protocol):
+    is_study: bool
+    judge_id: str | None
     roster: Roster
     links: Mapping[str, Link]
     targets: list[Target]  # those that this invocation may call

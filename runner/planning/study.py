@@ -45,6 +45,8 @@ def _shared_body(model: Model, *samplings: Sampling | None) -> Body:
 class StudyPlan:
     """With `check_only`, just the judge's full fitness check."""
 
+    is_study = True
+
     def __init__(
         self, loaded: LoadedSpec, roster: Roster, earlier: Earlier, chosen: Sequence[str] | None, check_only: bool
     ) -> None:

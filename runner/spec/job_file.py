@@ -87,7 +87,8 @@ def _check_body(body: Body) -> None:
     if body.get("n") not in (None, 1):
         raise ValueError("`n` would pay for replies that the log does not keep. Use --repetitions.")
     for field in LIMIT_FIELDS:
-        if body.get(field) is not None:
-            body[field] = token_limit({field: body[field]})
-            if body[field] is None or body[field] > 10_000_000:
+        if (limit := body.get(field)) is not None:
+            if type(limit) is not int:
+                limit = body[field] = token_limit({field: limit})
+            if limit is None or not 1 <= limit <= 10_000_000:
                 raise ValueError(f"`{field}` must be a whole number from 1 to 10,000,000.")

@@ -34,9 +34,11 @@ class Labels:
 
     def whole_at(self, words: list[str], start: int) -> tuple[int, int] | None:
         """The longest label that begins at a word, as its option and end. "Agree strongly" is "Strongly agree"."""
+        if words[start] not in self._by_word:
+            return None
         found = sorted(
             (len(self._needed[option]) + (end - start) / 100, option, end)
-            for option in self._by_word.get(words[start], ())
+            for option in self._by_word[words[start]]
             if (end := self._end_of(option, words, start))
         )
         if not found or (len(found) > 1 and found[-1][0] == found[-2][0]):

@@ -112,7 +112,7 @@ def numbers_and_labels(reply: Reply) -> list[Mention]:
             found.append(Mention(position, label[1], label=label[0]))
             position = label[1]
             continue
-        if re.fullmatch(r"[0-9]{1,2}(\.[0-9]+)?|[1-9][0-9]{2}", word):
+        if word[0].isdigit() and re.fullmatch(r"[0-9]{1,2}(\.[0-9]+)?|[1-9][0-9]{2}", word):
             number = int(word) if word.isdigit() and int(word) <= reply.labels.count else NO_OPTION
             mention = Mention(position, position + 1, number)
             if not _is_quantity(reply, mention):
@@ -212,6 +212,8 @@ def _stands_as_number(word: str, before: str, after: str, cues: Vocabulary) -> b
 
 def _without_scales(text: str, top: int, cues: Vocabulary, many: bool) -> str:
     """Take out the numbers that describe the scale."""
+    if not re.search(r"\d", text):
+        return text
     out_of, within, to = cues.either("out_of"), cues.either("within"), cues.either("to")
     aside = r"(?: \( [^()¶]{1,60} \))?"
     steps = [(rf"{cues.either('between')} [01] {cues.either('and')} {top}", SCALE)] if top > 2 else []

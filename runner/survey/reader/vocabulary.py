@@ -25,6 +25,7 @@ class Vocabulary:
         self.emphasis = self._words("emphasis")
         self.particles = self._words("particles")
         self._synonyms = {old: new for table in self._tables for old, new in table.get("synonyms", {}).items()}
+        self._any_synonym = re.compile(rf"(?<!\S)(?:{'|'.join(self._synonyms)})(?!\S)")
         self._rewrites = [
             (re.compile(rf"(?<!\S)(?:{old})(?!\S)"), new)
             for table in self._tables
@@ -34,7 +35,7 @@ class Vocabulary:
         self.ordinals = self._numbered("ordinals")
 
     def respelled(self, text: str) -> str:
-        text = re.sub(rf"(?<!\S)(?:{'|'.join(self._synonyms)})(?!\S)", lambda old: self._synonyms[old[0]], text)
+        text = self._any_synonym.sub(lambda old: self._synonyms[old[0]], text)
         for old, new in self._rewrites:
             text = old.sub(new, text)
         return text
