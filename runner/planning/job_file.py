@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from array import array
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import IO
@@ -47,6 +47,7 @@ class JobFilePlan:
         self.roster = roster
         self.repetitions = options.repetitions or 1
         self.links: Mapping[str, Link] = {}
+        self._spelling_of = cache(roster.spelling_of)
         self._path = path
         self._options = options
         self._spool = spool
@@ -105,7 +106,7 @@ class JobFilePlan:
 
     def _add(self, line: JobLine) -> None:
         options, body = self._options, line.body
-        provider = options.provider or line.provider or _DEFAULT_PROVIDER
+        provider = self._spelling_of(options.provider or line.provider or _DEFAULT_PROVIDER)
         lines = self._lines_for(provider, body["model"])
         if options.max_tokens and token_limit(body) is None:
             body["max_tokens"] = options.max_tokens

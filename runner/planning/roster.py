@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from providers.bounds import unbounded
-from providers.catalogue import Host, ProviderSettings, resolve_host
+from providers.catalogue import BUILTIN_NAMES, Host, ProviderSettings, resolve_host
 from providers.prices import Price, look_up
 from providers.types import BatchApi, Body
 from providers.wire import make_wire
@@ -19,6 +19,7 @@ from runner.errors import InputError
 from runner.log.identity import digest
 from runner.manifest import ModelRecord
 from runner.planning.earlier import Earlier
+from runner.reading.messages import folded
 from runner.spec.keys import read_keys
 from runner.spec.model import Model
 
@@ -66,7 +67,7 @@ class Roster:
 
     def add(self, name: str, model: Model, body: Body, price_field: str, *, seeded: bool = True) -> Member:
         """`body` is the logical body that all its requests share."""
-        host = self._host(model.provider)
+        host = self._host(self.spelling_of(model.provider))
         key = self._keys.get(host.key_variable)
         wire = make_wire(host, model.model, key, model.quirks)
         weights = self._weights(model) if host.name == LOCAL else None
@@ -103,6 +104,13 @@ class Roster:
         member = Member(model, target, record, identity, weights, price_field)
         self.members.append(member)
         return member
+
+    def spelling_of(self, provider: str) -> str:
+        """`OpenAI ` is `openai`, unless the spec has a provider of just that name."""
+        if provider in self._providers or provider in BUILTIN_NAMES:
+            return provider
+        alike = {name for name in (*self._providers, *BUILTIN_NAMES) if folded(name) == folded(provider)}
+        return alike.pop() if len(alike) == 1 else provider
 
     def _host(self, name: str) -> Host:
         return resolve_host(name, self._providers.get(name), os.environ)

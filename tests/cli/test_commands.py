@@ -143,6 +143,13 @@ def test_bad_arguments_are_named(server, arguments, cause):
     assert not server.calls
 
 
+def test_a_providers_name_may_have_other_letter_case_and_stray_spaces(server):
+    for name in (" OpenAI ", "openai"):
+        assert "11 of 11" in cli(write_study(models=[model(provider=name)]), "--no-report")
+        assert "2 of 2" in cli(write_jobs(2, provider=name))
+    assert [call.host for call in server.calls] == ["openai"] * 13
+
+
 def test_dotenv_supplies_keys_and_never_addresses(server, monkeypatch):
     monkeypatch.delenv("RUNNER_LAB_BASE_URL")
     Path(".env").write_text("RUNNER_LAB_API_KEY='from-the-file'\nRUNNER_LAB_BASE_URL=http://127.0.0.1:9/v1\n")
