@@ -56,7 +56,7 @@ def _table(key: str, values: str) -> Table:
 
 _PLACE = "model country language method"
 _CELL = f"{_PLACE} instrument"
-_OUTCOMES = " ".join(("n", *MODEL_OUTCOMES, *OUR_OUTCOMES, "cut n_replies coverage unclassifiable_rate"))
+_OUTCOMES = " ".join(("n", *MODEL_OUTCOMES, *OUR_OUTCOMES, "cut n_replies coverage± unclassifiable_rate±"))
 
 TABLES = {
     "outcomes": _table(_CELL, _OUTCOMES),

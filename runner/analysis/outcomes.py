@@ -1,19 +1,22 @@
 """What became of each question (the paper's Table 2)."""
 
+import numpy as np
 import polars as pl
 
 from runner.analysis.columns import TABLES
-from runner.analysis.questions import OUTCOMES, Questions
+from runner.analysis.estimates import Estimate
+from runner.analysis.groups import pool, ratio
+from runner.analysis.questions import OUTCOMES, Questions, without
+
+_RATES = {"coverage": "answered", "unclassifiable_rate": "unclassifiable"}
 
 
 def outcomes(questions: Questions, table: str) -> pl.DataFrame:
-    replies = pl.col("n_replies")
-    return (
-        questions.frame.group_by(TABLES[table].key)
-        .agg(pl.col(*OUTCOMES, "cut", "n_replies").sum())
-        .with_columns(
-            n=pl.sum_horizontal(OUTCOMES),
-            coverage=100 * pl.col("answered") / replies,
-            unclassifiable_rate=100 * pl.col("unclassifiable") / replies,
-        )
-    )
+    groups, keys = pool(questions.frame, without(list(TABLES[table].key), "judge"))
+    columns = {name: groups.sum(questions[name]) for name in (*OUTCOMES, "cut", "n_replies")}
+    replies, samples = questions["n_replies"], questions.samples(np.arange(questions.frame.height))
+    for rate, outcome in _RATES.items():
+        percent = 100.0 * questions[outcome]
+        counts = (Estimate.of_mean(percent, 100 * percent, replies, 0.0, 100.0) * replies).only(replies > 0)
+        columns |= (counts.sum(groups, samples) * ratio(1.0, columns["n_replies"])).columns(rate)
+    return keys.with_columns(**columns).with_columns(n=pl.sum_horizontal(OUTCOMES))

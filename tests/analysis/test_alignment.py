@@ -169,3 +169,14 @@ def test_items_and_distributions():
     ranked = result["distributions"].filter(pl.col("item") == "rank")
     assert ranked["second_share"].to_list() == approx([100 / 3, 100 / 3, 100 / 3, 0])
     assert ranked["human_second_share"].to_list() == [40, 30, 20, 10]
+
+
+def test_outcome_rates_have_intervals_over_seeds():
+    """V = 1973.68 / 20; one reply can lower the rate by 25 / 20 and raise it by 75 / 20."""
+    rows = said("scale", ["unclassifiable"] * 5 + [2] * 15, "FO") + said("pick", ["pending"] * 20, "FO")
+    row = one(tables(rows)["outcomes_by_country"])
+    ends = ("_low", "", "_high")
+    assert [row[f"unclassifiable_rate{end}"] for end in ends] == pytest.approx([4.946, 25, 49.220], abs=1e-3)
+    assert [row[f"coverage{end}"] for end in ends] == pytest.approx([50.780, 75, 95.054], abs=1e-3)
+    once = one(tables(said("scale", [2]) + said("pick", ["refused"]))["outcomes"])
+    assert [once[f"coverage{end}"] for end in ends] == [None, 50, None]

@@ -8,6 +8,7 @@ import pytest
 from runner.report import write
 from runner.report.explorer import build_explorer
 from runner.report.figures import render
+from runner.report.figures.cultural_map import cultural_map
 from runner.report.study import Study
 from runner.report.write import write_report
 from tests.report.respondents import HOSTILE, make_survey, simulate, uniform
@@ -122,3 +123,10 @@ def test_a_tight_budget_clips_replies_before_it_leaves_a_cell_empty():
     assert len({tuple(row["tags"][:4]) for row in json.loads(explorer.data)["rows"]}) == 12
     assert re.search("sample of .* 660 questions, drawn with seed 0 .* every cell .* longer than 300 ", explorer.note)
     assert "some cells have none" in build_explorer(study, 1_000).note
+
+
+@pytest.mark.parametrize("models", [["alpha"], ["alpha", "beta"]])
+def test_the_map_has_a_legend_of_methods(models):
+    study = Study(simulate("unused", models=models, methods=["FC", "FR"]))
+    words = list(ElementTree.fromstring(render.to_svg(cultural_map(study).views[0].spec())).itertext())
+    assert [words.count(word) for word in ("Method", "FC", "FR")] == [1, 1, 1]

@@ -43,9 +43,10 @@ def test_table_2_counts_replies():
     results = simulate(
         "unused", lambda q, rng: "unclassifiable" if q.item.id == "god" else uniform(q, rng), methods=["FU"]
     )
-    unclassifiable, answered = paper.unclassifiable(Study(results)).blocks[0].rows[0].cells
-    assert [(value.text, value.interval) for value in unclassifiable.values] == [("9.09%", "5 of 55")]
-    assert texts(answered) == ["90.91%"]
+    unclassifiable, answered, replies = paper.unclassifiable(Study(results)).blocks[0].rows[0].cells
+    # No question varies, so each side is z² times one reply in 55.
+    assert [(value.text, value.interval) for value in unclassifiable.values] == [("9.09%", "[2.1, 16.1]")]
+    assert (texts(answered), texts(replies)) == (["90.91%"], ["55"])
 
 
 def test_three_countries_earn_no_star_even_for_a_perfect_correlation():

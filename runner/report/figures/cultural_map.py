@@ -52,6 +52,8 @@ def _spec(study: Study, country: str, models: list[str], records: list[Record]) 
     _place_labels(world, rows, domains)
     colour = style.by_model(list(names.values())) if len(models) > 1 else style.by_method(study, style.METHOD_COLOURS)
     shape = style.by_method(study, style.METHOD_SHAPES)
+    # With one model, all three channels share the method's legend, and hiding one would hide it.
+    stroke = colour | {"legend": None} if len(models) > 1 else colour
     mixed = len({row["english"] for row in rows}) > 1
     fill = {"condition": {"test": "datum.english", "value": int(not mixed)}, "value": 1}
     whisker = {"type": "rule", "opacity": 0.45 if len(rows) < 12 else 0.25, "strokeWidth": 1.2}
@@ -61,7 +63,7 @@ def _spec(study: Study, country: str, models: list[str], records: list[Record]) 
         {"mark": whisker, "encoding": {"y": quantity("y_low"), "y2": {"field": "y_high"}, "color": colour}},
         {
             "mark": {"type": "point", "filled": True, "size": 130, "strokeWidth": 1.6},
-            "encoding": {"color": colour, "stroke": colour | {"legend": None}, "shape": shape, "fillOpacity": fill},
+            "encoding": {"color": colour, "stroke": stroke, "shape": shape, "fillOpacity": fill},
         },
         *_home(world),
     ]

@@ -114,22 +114,18 @@ def unclassifiable(study: Study) -> Table:
     blocks = []
     for (instrument, persona), records in study.grouped("outcomes_by_country", "instrument", "persona").items():
         found = {(record["country"], record["method"]): record for record in records}
-        rows = [
-            Row(
-                (study.country_name(country),),
-                [
-                    _outcome(found.get((country, method)), outcome, rate)
-                    for outcome, rate in (("unclassifiable", "unclassifiable_rate"), ("answered", "coverage"))
-                    for method in study.methods
-                ],
-            )
-            for country in study.countries
-        ]
-        groups = [("Unclassifiable", len(study.methods)), ("Answered", len(study.methods))]
-        blocks.append(Block(("Country",), study.methods * 2, rows, groups, study.scope(instrument, persona)))
+        rows = []
+        for country in study.countries:
+            own = [found.get((country, method)) for method in study.methods]
+            cells = [_outcome(record, "unclassifiable", "unclassifiable_rate") for record in own]
+            cells += [_outcome(record, "answered", "coverage") for record in own]
+            cells += [cell(f"{record['n_replies']:,}" if record else "") for record in own]
+            rows.append(Row((study.country_name(country),), cells))
+        groups = [(heading, len(study.methods)) for heading in ("Unclassifiable", "Answered", "Replies")]
+        blocks.append(Block(("Country",), study.methods * 3, rows, groups, study.scope(instrument, persona)))
     caption = (
         "The share of replies in which the judge found no option, and the share that gave an answer, over all models "
-        "and languages, with the counts beneath. The rest were refused or unreadable. Truncated, failed and pending "
+        f"and languages. {_intervals(study)} The rest were refused or unreadable. Truncated, failed and pending "
         "questions are not replies."
     )
     return Table("Unclassifiable replies", caption, blocks)
@@ -142,7 +138,7 @@ def _outcome(record: Record | None, outcome: str, rate: str) -> Cell:
     target = link(**keys, outcome=outcome) if record[outcome] else link(**keys)
     if not known(record[rate]):
         return Cell(link=target)
-    return cell(f"{number(record[rate], 2)}%", f"{record[outcome]:,} of {record['n_replies']:,}", target)
+    return cell(f"{number(record[rate], 2)}%", interval(record[f"{rate}_low"], record[f"{rate}_high"]), target)
 
 
 def _by_country(
