@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from http.client import HTTPConnection
 
 import uvloop
@@ -17,6 +17,7 @@ import uvloop
 from benchmarks.harness import MODEL, ROOT
 
 UNREACHED_RPM, UNREACHED_TPM = 10**8, 10**12
+CALLS_A_MARK = 64
 _PROSE = "Speaking for myself, I mostly agree, because my family and my neighbours have always lived this way. " * 4
 
 
@@ -28,6 +29,7 @@ class Tally:
     first_call: float = 0.0
     last_reply: float = 0.0
     cpu_seconds: float = 0.0
+    arrivals: list[float] = field(default_factory=list)  # of every `CALLS_A_MARK`th call, where replies are delayed
 
 
 def _response(body: bytes) -> bytes:
@@ -82,7 +84,7 @@ class _Connection(asyncio.Protocol):
         if head.startswith(b"GET"):
             tally.cpu_seconds = time.process_time() - tally.cpu_seconds
             self._transport.write(_response(json.dumps(asdict(tally)).encode()))
-            tally.calls, tally.cpu_seconds = 0, time.process_time()
+            tally.calls, tally.cpu_seconds, tally.arrivals = 0, time.process_time(), []
             return
         if not tally.calls:
             tally.first_call = time.monotonic()
@@ -90,6 +92,8 @@ class _Connection(asyncio.Protocol):
         _, seconds, manner, _ = head.split(b"/", 3)
         reply = _reply(body, tally.calls, manner == b"wordy")
         if delay := int(seconds):
+            if tally.calls % CALLS_A_MARK == 0:
+                tally.arrivals.append(time.monotonic())
             asyncio.get_running_loop().call_later(delay, self._send, reply)
         else:
             self._send(reply)

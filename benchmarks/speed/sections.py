@@ -1,13 +1,13 @@
 """The measurements, each beside its target."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
 from benchmarks.harness import Measured, progress
-from benchmarks.speed.host import Host
+from benchmarks.speed.host import CALLS_A_MARK, Host
 from benchmarks.speed.peers import Peer
 from benchmarks.speed.work import CALLS_A_REPETITION, FLOOR, JOB_FILE, STUDY, prepared, run_once
 
@@ -66,18 +66,24 @@ def cpu(bench: Bench) -> Iterator[Row]:
 
 
 def slow_replies(bench: Bench) -> Iterator[Row]:
-    """From the first request to the last reply, the slow start included."""
-    rounds = bench.scaled(SLOW_ROUNDS, 3)
+    """Steady: over the middle half of the rounds. Whole: from the first request to the last reply."""
+    rounds = bench.scaled(SLOW_ROUNDS, 4)
+    first, last = rounds // 4, rounds - rounds // 4
     for client, concurrency in ((JOB_FILE, 64), (JOB_FILE, 1024), (JOB_FILE, 4096), (FLOOR, 4096)):
         tally = run_once(bench.host, client, concurrency * rounds, concurrency, delay=1).tally
-        share = rounds / (tally.last_reply - tally.first_call)
-        row = Row(f"1 s replies, {rounds} rounds of {concurrency:,}: {client}", f"{share:.1%} of the ideal rate")
-        yield row if client == FLOOR else row._replace(target="at least 95%", met=share >= 0.95)
+        began = tally.arrivals[:: concurrency // CALLS_A_MARK]  # each round
+        shares = {
+            "steady": (last - first) / (began[last] - began[first]),
+            f"{rounds} rounds, start included": rounds / (tally.last_reply - tally.first_call),
+        }
+        for span, share in shares.items():
+            row = Row(f"1 s replies, {concurrency:,} at once, {span}: {client}", f"{share:.1%} of the ideal rate")
+            yield row if client == FLOOR else row._replace(target="at least 95%", met=share >= 0.95)
 
 
 def start(bench: Bench) -> Iterator[Row]:
     waits = defaultdict(list)
-    for _ in range(2 * bench.repeats - 1):
+    for _ in range(5 * bench.repeats):
         for client in (FLOOR, JOB_FILE, STUDY):
             run = run_once(bench.host, client, CALLS_A_REPETITION)
             waits[client].append(run.tally.first_call - run.process.started)
@@ -95,16 +101,18 @@ class Stages(NamedTuple):
     bare_scan: Measured | None
 
 
+def _middle(measure: Callable[[], Measured], repeats: int) -> Measured:
+    return sorted((measure() for _ in range(repeats)), key=lambda found: found.seconds)[repeats // 2]
+
+
 def _all_stages(bench: Bench, client: str, calls: int) -> Stages:
     with prepared(bench.host, client, calls) as work:
-        run, resume = work.run(), work.run()
-        if resume.tally.calls:
-            raise RuntimeError(f"Resuming a finished {client} sent {resume.tally.calls} calls.")
-        stages = {"run": run.process, "resume": resume.process}
+        run = work.run()
+        stages = {"run": run.process, "resume": _middle(work.resume, bench.repeats)}
         if client == STUDY:
-            stages["tables"] = work.tables()
+            stages["tables"] = _middle(work.tables, bench.repeats)
         progress(f"{client} of {run.tally.calls:,}: " + ", ".join(f"{k} {v.seconds:.1f} s" for k, v in stages.items()))
-        return Stages(run.tally.calls, stages, work.bare_scan() if client == STUDY else None)
+        return Stages(run.tally.calls, stages, _middle(work.bare_scan, bench.repeats) if client == STUDY else None)
 
 
 def _size_rows(name: str, small: Stages, large: Stages) -> Iterator[Row]:
@@ -129,7 +137,9 @@ def _size_rows(name: str, small: Stages, large: Stages) -> Iterator[Row]:
 def size(bench: Bench) -> Iterator[Row]:
     calls = bench.scaled(MILLION, 10 * CALLS_A_REPETITION)
     for client in (STUDY, JOB_FILE):
-        small, large = (_all_stages(bench, client, count) for count in (calls // 10, calls))
+        smalls = [_all_stages(bench, client, calls // 10) for _ in range(bench.repeats)]
+        small = sorted(smalls, key=lambda found: found.stages["run"].seconds)[bench.repeats // 2]
+        large = _all_stages(bench, client, calls)
         yield from _size_rows(f"{client} of {large.jobs:,} jobs", small, large)
 
 

@@ -42,6 +42,12 @@ class Work:
         process = harness.measure(command or self.command, self.variables, self.folder)
         return Run(process, self.host.take_tally())
 
+    def resume(self) -> Measured:
+        again = self.run()
+        if again.tally.calls:
+            raise RuntimeError(f"Resuming a finished run sent {again.tally.calls} calls.")
+        return again.process
+
     def tables(self) -> Measured:
         return self.run(harness.runner("report", "run", "--tables-only")).process
 

@@ -1,9 +1,10 @@
 """Finding the log's files and reading their records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from runner.log.records import FORMAT
 
 FileKind = Literal["plan", "calls", "money"]
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_CHUNK_BYTES = 1 << 19  # little enough for its records to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -73,23 +75,47 @@ def decoder_for(record_type: Any) -> msgspec.json.Decoder[Any]:
 
 
 def read_records(path: Path, record_type: Any, damage: list[Damage]) -> Iterator[tuple[int, Any]]:
-    """Each record with its byte offset.
+    """Each record with its byte offset."""
+    return chain.from_iterable(zip(*chunk, strict=True) for chunk in read_chunks(path, record_type, damage))
+
+
+def read_chunks(path: Path, record_type: Any, damage: list[Damage]) -> Iterator[tuple[list[int], list[Any]]]:
+    """Byte offsets and their records, some hundreds at a time, so that no Python runs for a sound line.
 
     A last line with no newline counts if it is whole, and is otherwise a torn write, passed over in silence.
     Any other line that does not decode is added to `damage`.
     """
     check_format(path)
     decode = decoder_for(record_type).decode
-    offset = 0
-    with path.open("rb", buffering=1 << 16) as file:
-        for number, line in enumerate(file, 1):
+    end, first_number = 0, 1
+    with path.open("rb", buffering=_CHUNK_BYTES) as file:
+        while lines := file.readlines(_CHUNK_BYTES):
+            *offsets, end = accumulate(map(len, lines), initial=end)
             try:
-                record = decode(line)
-            except UNREADABLE as error:
-                if not line.endswith(b"\n"):
-                    return  # its writer may be alive: what follows would be the rest of this line
-                if line.strip():
-                    damage.append(Damage(path, number, str(error)))
+                records = list(map(decode, lines))
+            except UNREADABLE:
+                sound, torn = _sound_lines(lines, decode, path, first_number, damage)
+                yield [offsets[index] for index in sound], [decode(lines[index]) for index in sound]
+                if torn:
+                    return  # its writer may be alive: what follows would be the rest of that line
             else:
-                yield offset, record
-            offset += len(line)
+                yield offsets, records
+            first_number += len(lines)
+
+
+def _sound_lines(
+    lines: list[bytes], decode: Callable[[bytes], Any], path: Path, first_number: int, damage: list[Damage]
+) -> tuple[list[int], bool]:
+    """Their indices, and whether a torn line ended them."""
+    sound = []
+    for index, line in enumerate(lines):
+        try:
+            decode(line)
+        except UNREADABLE as error:
+            if not line.endswith(b"\n"):
+                return sound, True
+            if line.strip():
+                damage.append(Damage(path, first_number + index, str(error)))
+        else:
+            sound.append(index)
+    return sound, False

@@ -73,9 +73,10 @@ def replay(
     history = History()
     for path in log_files(run, "calls"):
         segment = segment_of(path)
+        start = position(segment, 0)
         for offset, record in read_records(path, CallRecord, damage):
             if type(record) is Result:
-                _note_result(history, links.get(record.request), record, position(segment, offset))
+                _note_result(history, links.get(record.request), record, start + offset)
                 if tokens and (len(history.tokens) < _MOST_REQUESTS_SAMPLED or record.request in history.tokens):
                     _count_tokens(history.tokens, record)
                 if record.cost is None:

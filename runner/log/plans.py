@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
-from runner.log.files import Damage, log_files, read_records
+from runner.log.files import Damage, log_files, read_chunks, read_records
 from runner.log.records import Header, Manifest, PlanRecord, Prompt, Request
 
 
@@ -49,14 +50,13 @@ def read_plans(run: Path, damage: list[Damage]) -> Plans:
 
 
 def _outline(run: Path, damage: list[Damage]) -> Iterator[_Outline]:
-    for path in log_files(run, "plan"):
-        for _, record in read_records(path, _Outline, damage):
-            yield record
+    chunks = (records for path in log_files(run, "plan") for _, records in read_chunks(path, _Outline, damage))
+    return chain.from_iterable(chunks)
 
 
 def read_manifests(run: Path, damage: list[Damage]) -> list[Manifest]:
     """Oldest first."""
-    return [record for record in _outline(run, damage) if isinstance(record, Manifest)]
+    return [record for record in _outline(run, damage) if type(record) is Manifest]
 
 
 def logged_ids(run: Path) -> set[str]:

@@ -5,7 +5,7 @@ import tempfile
 from array import array
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -144,6 +144,10 @@ class JobFilePlan:
     def _id(self, number: int) -> str:
         return self._ids[number * _STRIDE : number * _STRIDE + ID_LENGTH].decode()
 
+    def _all_ids(self) -> Iterator[str]:
+        step = _STRIDE * 4096
+        return chain.from_iterable(self._ids[at : at + step].decode().split() for at in range(0, len(self._ids), step))
+
     def _load(self, lines: ModelLines, index: int) -> Request:
         number = lines.places[index]
         start, end = self._offsets[number], self._offsets[number + 1]
@@ -160,7 +164,7 @@ class JobFilePlan:
         work, repetitions = Work([]), range(self.repetitions)
         if len(self._offsets) == 1:
             count, whole = (len(self._ids) + 1) // _STRIDE, (1 << self.repetitions) - 1
-            if all(history.done.get(self._id(number), 0) & whole == whole for number in range(count)):
+            if all(history.done.get(request, 0) & whole == whole for request in self._all_ids()):
                 work.done["all models"] = count * self.repetitions
                 return work
             self._scan()

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, islice
-from operator import attrgetter, itemgetter
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,17 @@ import polars as pl
 from polars.lazyframe.group_by import LazyGroupBy
 
 from runner.errors import InputError
-from runner.log.files import Damage, FileKind, decoder_for, log_files, log_path, read_records, require_run, segment_of
+from runner.log.files import (
+    Damage,
+    FileKind,
+    decoder_for,
+    log_files,
+    log_path,
+    read_chunks,
+    read_records,
+    require_run,
+    segment_of,
+)
 from runner.log.history import position
 from runner.log.money import Account
 from runner.log.records import CallRecord, Failure, Manifest, PlanRecord, Prompt, Request, Result
@@ -22,7 +32,6 @@ from runner.manifest import CheckManifest, JobsManifest, StudyManifest
 JOB = ("request", "repetition")
 
 _SEGMENT = position(1, 0)
-_CHUNK_RECORDS = 1024  # few enough to stay in the processor's cache while each column is taken from them
 _MOST_DAMAGE_NAMED = 20
 _MANIFESTS = {"study": StudyManifest, "jobs": JobsManifest, "check": CheckManifest}
 _BOTH: dict[str, Any] = {"request": pl.String, "repetition": pl.Int32, "cost": pl.Int64, "batch": pl.Categorical()}
@@ -157,26 +166,28 @@ def scan_calls(run: Path, damage: list[Damage], *, texts: bool = True) -> Calls:
     faster, and takes lines that the engine does not.
     """
     kept = pl.Schema({name: dtype for name, dtype in _RESULT.items() if texts or name != "text"})
-    results, failures = [_frame([], 0, kept)], [_frame([], 0, _FAILURE)]
+    results, failures = [_frame(Result, [], [], 0, kept)], [_frame(Failure, [], [], 0, _FAILURE)]
     for path in log_files(run, "calls"):
         start = position(segment_of(path), 0)
-        records = read_records(path, CallRecord, damage)
-        while chunk := list(islice(records, _CHUNK_RECORDS)):
-            results.append(_frame([entry for entry in chunk if type(entry[1]) is Result], start, kept))
-            if results[-1].height < len(chunk):
-                failures.append(_frame([entry for entry in chunk if type(entry[1]) is Failure], start, _FAILURE))
+        for offsets, records in read_chunks(path, CallRecord, damage):
+            results.append(_frame(Result, offsets, records, start, kept))
+            if results[-1].height < len(records):
+                failures.append(_frame(Failure, offsets, records, start, _FAILURE))
     every_result = pl.concat(results, rechunk=True)
     if not texts:
         every_result = every_result.with_columns(text=pl.lit(None, pl.String))
     return Calls(every_result, pl.concat(failures, rechunk=True))
 
 
-def _frame(entries: list[tuple[int, Any]], start: int, schema: pl.Schema) -> pl.DataFrame:
-    records = list(map(itemgetter(1), entries))
+def _frame(kind: type, offsets: list[int], records: list[Any], start: int, schema: pl.Schema) -> pl.DataFrame:
+    """Those of the records that are of one kind."""
+    if set(map(type, records)) != {kind}:
+        offsets = [offset for offset, record in zip(offsets, records, strict=True) if type(record) is kind]
+        records = [record for record in records if type(record) is kind]
     columns = [
         pl.Series(name, list(map(attrgetter(name), records)), dtype, strict=False) for name, dtype in schema.items()
     ]
-    return pl.DataFrame([*columns, pl.Series("position", list(map(itemgetter(0), entries)), pl.Int64) + start])
+    return pl.DataFrame([*columns, pl.Series("position", offsets, pl.Int64) + start])
 
 
 def results_at(run: Path, positions: Iterable[int | None]) -> dict[int, Result]:

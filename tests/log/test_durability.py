@@ -13,9 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import runner
+from runner.log.files import read_records
 from runner.log.history import replay
 from runner.log.money import read_money
-from runner.log.records import Lease, Result
+from runner.log.records import CallRecord, Lease, Result
 from runner.log.writer import LogWriteError, Segment
 from tests.driving import cli, finish, logged, start, status, study, wait_until, write_jobs, write_study
 
@@ -190,3 +191,17 @@ def test_the_log_is_synced_off_the_loop_while_the_run_goes_on(server, monkeypatc
 
     monkeypatch.setattr(os, "fsync", watched)
     assert runner.run(study(providers={"lab": {"timeout_seconds": 60}}), report=False).uncertain_usd == 0
+
+
+def test_damage_far_into_a_long_log_has_its_line_and_later_replies_are_found(tmp_path):
+    segment = Segment(tmp_path)
+    offsets = [segment.write_call(Result(f"r{number}", 0, "x" * 1000, "stop", 0.0)) for number in range(3000)]
+    segment.close()
+    path = tmp_path / "log" / "000001.calls.jsonl"
+    with path.open("r+b") as file:
+        file.seek(offsets[2000])
+        file.write(b"?")
+    damage = []
+    found = [offset for offset, record in read_records(path, CallRecord, damage) if isinstance(record, Result)]
+    assert found == offsets[:2000] + offsets[2001:]
+    assert [each.line for each in damage] == [2002]
