@@ -107,7 +107,7 @@ def _sound_lines(
     lines: list[bytes], decode: Callable[[bytes], Any], path: Path, first_number: int, damage: list[Damage]
 ) -> tuple[list[int], bool]:
     """Their indices, and whether a torn line ended them."""
-    sound = []
+    sound: list[int] = []
     for index, line in enumerate(lines):
         try:
             decode(line)
