@@ -1,14 +1,13 @@
-"""Reading what a run planned: its manifests, prompts and requests."""
+"""Reading what a run planned: its manifests, and the ids of its prompts and requests."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
-from runner.log.files import Damage, log_files, read_chunks, read_records
-from runner.log.records import Header, Manifest, PlanRecord, Prompt, Request
+from runner.log.files import Damage, log_files, read_chunks
+from runner.log.records import Header, Manifest
 
 
 class _PromptId(Struct, tag="prompt", gc=False):
@@ -21,32 +20,6 @@ class _RequestId(Struct, tag="request", gc=False):
 
 
 _Outline = Header | Manifest | _PromptId | _RequestId
-
-
-@dataclass
-class Plans:
-    manifests: list[Manifest] = field(default_factory=list)  # oldest first
-    prompts: dict[str, Prompt] = field(default_factory=dict)
-    requests: dict[str, Request] = field(default_factory=dict)
-
-
-def plan_records(run: Path, damage: list[Damage]) -> Iterator[PlanRecord]:
-    for path in log_files(run, "plan"):
-        for _, record in read_records(path, PlanRecord, damage):
-            yield record
-
-
-def read_plans(run: Path, damage: list[Damage]) -> Plans:
-    """Everything at once. For a big job file, stream `plan_records` instead."""
-    plans = Plans()
-    for record in plan_records(run, damage):
-        if isinstance(record, Request):
-            plans.requests[record.id] = record
-        elif isinstance(record, Prompt):
-            plans.prompts[record.id] = record
-        elif isinstance(record, Manifest):
-            plans.manifests.append(record)
-    return plans
 
 
 def _outline(run: Path, damage: list[Damage]) -> Iterator[_Outline]:
