@@ -68,7 +68,7 @@ class JobFilePlan:
             self._scan()
         models = [lines.member.record for lines in self._by_model.values()]
         self._changed = not (before and unchanged and (before.models, before.repetitions) == (models, self.repetitions))
-        check_job_count((len(self._ids) + 1) // _STRIDE * self.repetitions)
+        check_job_count(self._count * self.repetitions)
         check_selection(options.models, [record.model for record in models])
         self._sending = [
             lines for (_, model), lines in self._by_model.items() if options.models is None or model in options.models
@@ -132,7 +132,7 @@ class JobFilePlan:
         return [log.Manifest("jobs", msgspec.Raw(msgspec.json.encode(manifest)))]
 
     def records(self) -> Iterator[bytes]:
-        if len(self._offsets) == 1:
+        if not self._scanned:
             return
         logged = logged_ids(self._run)
         self._spool.seek(0)
@@ -140,6 +140,15 @@ class JobFilePlan:
         while chunk := self._spool.readlines(1 << 20):
             yield b"".join(line for at, line in enumerate(chunk, number) if not logged or self._id(at) not in logged)
             number += len(chunk)
+
+    @property
+    def _scanned(self) -> bool:
+        """Whether the file has been read into the spool, which an unchanged one need not be."""
+        return len(self._offsets) > 1
+
+    @property
+    def _count(self) -> int:
+        return (len(self._ids) + 1) // _STRIDE
 
     def _id(self, number: int) -> str:
         return self._ids[number * _STRIDE : number * _STRIDE + ID_LENGTH].decode()
@@ -162,10 +171,10 @@ class JobFilePlan:
 
     def work(self, history: History, scope: Scope) -> Work:
         work, repetitions = Work([]), range(self.repetitions)
-        if len(self._offsets) == 1:
-            count, whole = (len(self._ids) + 1) // _STRIDE, (1 << self.repetitions) - 1
+        if not self._scanned:
+            whole = (1 << self.repetitions) - 1
             if all(history.done.get(request, 0) & whole == whole for request in self._all_ids()):
-                work.done["all models"] = count * self.repetitions
+                work.done["all models"] = self._count * self.repetitions
                 return work
             self._scan()
             if self._source_digest() != self._source:
