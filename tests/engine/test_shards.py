@@ -51,7 +51,7 @@ def test_shards_at_once_hold_one_cap_and_judge_what_they_asked(server):
     for count in (3, 2):
         for process in [start(spec, "--shard", f"{index}/{count}", "--no-report") for index in range(count)]:
             finish(process, expect=3)
-        assert 0.9 * 0.3 <= server.bill(1, 2) <= 0.3
+        assert 0.95 * 0.3 <= server.bill(1, 2) <= 0.3
     kinds = Counter("judge" if call.model == "judge" else "clear stance" in call.prompt for call in server.calls)
     assert kinds["judge"] == kinds[True]
 
