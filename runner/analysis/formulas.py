@@ -1,6 +1,6 @@
 """Scores that are linear in item means: Hofstede's dimensions (the paper's eq. 4 to 9) and the cultural map."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from runner.analysis.estimates import Estimate
 from runner.analysis.groups import Array, Groups, ratio
 from runner.analysis.questions import Questions
 from runner.survey.builtin import builtin_map_formula
+from runner.survey.wvs7 import WVS7, wvs7_item_for
 
 HOFSTEDE = "hofstede"
 WVS = "wvs"
@@ -57,18 +58,23 @@ def dimension_formulas(questions: Questions) -> dict[str, Formula]:
     return {dimension: Formula.of(questions, HOFSTEDE, weights) for dimension, weights in DIMENSIONS.items()}
 
 
-def map_items() -> list[str]:
-    return [_INDEX_ITEMS.get(item, item) for item in builtin_map_formula().x.coefficients]
+def map_items(instruments: Collection[str]) -> tuple[str, dict[str, str]]:
+    """The instrument that places a study on the map, and its item for each term of the formula."""
+    items = {term: _INDEX_ITEMS.get(term, term) for term in builtin_map_formula().x.coefficients}
+    if WVS7 in instruments and WVS not in instruments:
+        return WVS7, {term: wvs7_item_for(item) for term, item in items.items()}
+    return WVS, items
 
 
 def cultural_map(questions: Questions) -> pl.DataFrame:
-    means, n = _map_inputs(questions)
+    instrument, items = map_items(set(questions.cells["instrument"]))
+    means, n = _map_inputs(questions, items)
     places, axes = questions.survey.reference.map, builtin_map_formula()
     columns: dict[str, Array] = {}
     gaps = []
     for name, axis in (("x", axes.x), ("y", axes.y)):
-        weights = {_INDEX_ITEMS.get(item, item): weight for item, weight in axis.coefficients.items()}
-        formula = Formula.of(questions, WVS, weights)
+        weights = {items[term]: weight for term, weight in axis.coefficients.items()}
+        formula = Formula.of(questions, instrument, weights)
         position = formula.apply(means).shifted(axis.intercept)
         published = {code: getattr(place, name) for code, place in places.items()}
         home = formula.cells["country"].replace_strict(published, default=np.nan, return_dtype=pl.Float64).to_numpy()
@@ -88,11 +94,11 @@ def cultural_map(questions: Questions) -> pl.DataFrame:
     )
 
 
-def _map_inputs(questions: Questions) -> tuple[Estimate, Array]:
+def _map_inputs(questions: Questions, items: Mapping[str, str]) -> tuple[Estimate, Array]:
     """Each question's mean and its n, with the two indices standing in for their items."""
     tallies = questions.tallies
     picks = tallies.picks
-    aims, qualities = ((questions.frame["item"] == item).to_numpy() for item in _INDEX_ITEMS.values())
+    aims, qualities = ((questions.frame["item"] == items[index]).to_numpy() for index in _INDEX_ITEMS)
     post_materialism = 1 + np.isin(picks[:, :2], (2, 4)).sum(axis=1)
     autonomy = np.isin(picks, (2, 8)).sum(axis=1) - np.isin(picks, (9, 11)).sum(axis=1)
     values = np.select([aims[tallies.question], qualities[tallies.question]], [post_materialism, autonomy], picks[:, 0])

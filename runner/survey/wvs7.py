@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from runner.survey.keys import from_shares
 from runner.survey.model import Instrument, Item, ItemReference, ItemText, Kind, Wording
+from runner.survey.wvs_columns import WVS_COLUMNS
 
 WVS7 = "wvs7"
 
@@ -76,6 +77,11 @@ def wvs7_items() -> tuple[Item, ...]:
     """Without their words."""
     sections = msgspec.toml.decode((_DATA / WVS7 / "items.toml").read_bytes(), type=dict[str, list[_Questions]])
     return tuple(item for theme, lines in sections.items() for line in lines for item in line.items(theme))
+
+
+def wvs7_item_for(wvs_item: str) -> str:
+    """The item that stands for the same question of the survey, with its options in the same order."""
+    return next(item.id for item in wvs7_items() if (item.columns or (item.id,)) == WVS_COLUMNS[wvs_item])
 
 
 @cache

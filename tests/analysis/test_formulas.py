@@ -10,6 +10,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from tests.analysis.studies import BUILTIN, HOFSTEDE, noisy, one, said, tables
+from tests.report.respondents import make_survey
 
 PUBLISHED = BUILTIN.reference.hofstede
 DIMENSIONS = ["pdi", "idv", "mas", "uai", "lto", "ivr"]
@@ -163,6 +164,17 @@ def test_map_reproduces_known_respondents(answers, qualities, x, y):
     assert (row["x"], row["y"]) == approx((x, y), abs=2e-5)
     assert row["distance"] == approx(math.hypot(x - 2.1561, y - 0.8909), abs=2e-5)
     assert (row["x_low"], row["distance_high"]) == (None, None)
+
+
+@pytest.mark.slow
+def test_the_wide_survey_puts_a_known_respondent_in_the_same_place():
+    answers = {"Q46": 2, "Q57": 2, "Q45": 1, "Q209": 2, "Q164": 4, "Q182": 1, "Q184": 1, "Q254": 1, "Q1": 3}
+    answers |= {"Q154-Q155": (1, 2), "Q7-Q17": (2, 8, 11)}
+    rows = [row for item, answer in answers.items() for row in said(item, [answer], instrument="wvs7")]
+    survey = make_survey(instruments=["wvs7"])
+    row = one(tables(rows, survey)["map"])
+    assert (row["x"], row["y"], row["country_x"]) == approx((-0.292019, -0.468894, 2.1561), abs=2e-5)
+    assert [credit.partition(":")[0] for credit in survey.reference.credits] == ["World Values Survey", "Cultural map"]
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 
-from runner.analysis.formulas import WVS, map_items
+from runner.analysis.formulas import map_items
 from runner.analysis.words import count, known, listing, number
 from runner.report.figures.canvas import INK, LINE, MARGIN, MUTED, SHAPES, Canvas, Scale, Symbol, width_of
 from runner.report.figures.slices import StudySlice, means
@@ -36,22 +36,23 @@ class CountryLabel:
 
 
 def _plan(part: StudySlice) -> Layout:
-    require_instrument(part, WVS)
+    instrument, items = map_items(part.study.instruments)
+    require_instrument(part, instrument)
     placed = part.rows("map", "x", "y")
     if placed.is_empty():
-        raise NothingToDrawError(_lack(part))
+        raise NothingToDrawError(_lack(part, instrument, list(items.values())))
     ends = means(placed, ("country",), ("x", "y"), ("x_low", "x_high", "y_low", "y_high"))
     unplaced = part.rows("map").height - placed.height
     note = f"Left out: {count(unplaced, 'cell')} without an answer to each of the ten items." if unplaced else ""
     return Layout(partial(_paint, part, ends, note), part.describe(placed))
 
 
-def _lack(part: StudySlice) -> str:
-    items = part.rows("items").filter(instrument=WVS)
+def _lack(part: StudySlice, instrument: str, needed: list[str]) -> str:
+    items = part.rows("items").filter(instrument=instrument)
     answered = set(items.filter(items["n_answers"] > 0)["item"])
-    if absent := [item for item in map_items() if item not in answered]:
+    if absent := [item for item in needed if item not in answered]:
         return f"an answer to {listing(absent)}"
-    gaps = items.filter(items["n_answers"] == 0, items["item"].is_in(map_items()))["item"].unique().sort()
+    gaps = items.filter(items["n_answers"] == 0, items["item"].is_in(needed))["item"].unique().sort()
     cause = f"some have none to {listing(gaps)}" if len(gaps) else "a ranking needs both its places"
     return f"a cell with a whole answer to each of its ten items: {cause}"
 

@@ -22,6 +22,9 @@ from runner.survey.model import Country, Instrument, Reference, Survey, Wording
 from runner.survey.wvs7 import WVS7, with_wvs7, wvs7_figures
 
 NATIVE = "native"
+_ON_THE_MAP = {"wvs", WVS7}
+# The instruments that use each built-in source, by how its credit begins.
+_SOURCES = {"World Values Survey": _ON_THE_MAP, "Cultural map": _ON_THE_MAP, "Hofstede scores": {"hofstede"}}
 
 
 def build_survey(
@@ -50,8 +53,6 @@ def build_survey(
         known |= {code: replace(known[code], native=language) for code, language in natives.items()}
 
     figures = _for_instruments(figures, words)
-    if not words.instruments.keys() & builtin.instruments.keys():
-        figures = replace(figures, credits=())
     for name in reference:
         figures = apply_reference(_path(base, name), figures, ItemFinder(words.instruments, builtin.instruments))
     words = replace(words, instruments=picked(words.instruments, items))
@@ -125,7 +126,9 @@ def _for_instruments(reference: Reference, wording: Wording) -> Reference:
         if names & by_instrument.keys()
     }
     hofstede = reference.hofstede if "hofstede" in names else {}
-    return Reference(items, hofstede, reference.map if "wvs" in names else {}, reference.credits)
+    unused = tuple(source for source, users in _SOURCES.items() if users.isdisjoint(names))
+    credits = tuple(credit for credit in reference.credits if not credit.startswith(unused))
+    return Reference(items, hofstede, reference.map if _ON_THE_MAP & names else {}, credits)
 
 
 def _with_regional_frames(wording: Wording) -> Wording:
