@@ -3,11 +3,12 @@
 import json
 import os
 import platform
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 MODEL = "bench"
 MAX_TOKENS = 128
 PROMPT_BYTES = 900
-LONGEST_RUN = 3600  # seconds
+LONGEST_RUN = 3 * 3600  # seconds
+_LOOK_SECONDS = 0.2
 _FILLER = "Answer as a person who has lived in this country all their life, and say what matters to you and why. " * 9
 
 Command = Sequence[str | int | float | Path]
@@ -50,19 +52,26 @@ def write_jobs(path: Path, count: int) -> Path:
     return path
 
 
-def measure(command: Command, variables: Mapping[str, str], folder: Path) -> Measured:
-    """Run a command in `folder` to its end. It must succeed."""
+def measure(
+    command: Command, variables: Mapping[str, str], folder: Path, far_enough: Callable[[], bool] | None = None
+) -> Measured:
+    """Run a command in `folder`. It must succeed, unless it gets `far_enough`: then it is asked to stop."""
     words = [str(word) for word in command]
     with tempfile.TemporaryFile() as output:
         started = time.monotonic()
         process = subprocess.Popen(words, env=variables, cwd=folder, stdout=output, stderr=output)
+        stopped, looked = False, started
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             if time.monotonic() - started > LONGEST_RUN:
                 process.kill()
+            if far_enough and not stopped and time.monotonic() - looked > _LOOK_SECONDS:
+                stopped, looked = far_enough(), time.monotonic()
+                if stopped:
+                    os.kill(process.pid, signal.SIGTERM)
             time.sleep(0.005)
         seconds, (_, status, usage) = time.monotonic() - started, ended
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode and not stopped:
             output.seek(0)
             said = output.read()[-3000:].decode(errors="replace")
             raise RuntimeError(f"{' '.join(words)} ended with status {process.returncode}:\n{said}")

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 from benchmarks import harness
+from benchmarks.speed.bench import Bench
 from benchmarks.speed.host import serving
 from benchmarks.speed.peers import PEERS, restart_isolated
-from benchmarks.speed.sections import SECTIONS, Bench
+from benchmarks.speed.sections import SECTIONS
 
 
 def parse_options() -> argparse.Namespace:
@@ -19,6 +20,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size; the targets are for 1")
     parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw CPU a request")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the large runs there")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     options.section = options.section or list(SECTIONS)
@@ -39,7 +41,7 @@ def main() -> None:
         restart_isolated(["-m", "benchmarks.speed", *sys.argv[1:], "--isolated"])
     print(harness.table(["Measure", "Figure", "Target", "Verdict"], []), flush=True)
     with serving() as host:
-        bench = Bench(host, peers, options.scale, options.repeats)
+        bench = Bench(host, peers, options.scale, options.repeats, options.keep)
         for section in options.section:
             for row in SECTIONS[section](bench):
                 print(harness.table_row([*row[:3], "" if row.met is None else harness.verdict(row.met)]), flush=True)

@@ -8,17 +8,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from http.client import HTTPConnection
 
 import uvloop
 
-from benchmarks.harness import MODEL, ROOT
+from benchmarks.harness import MAX_TOKENS, MODEL, ROOT
+from benchmarks.speed.replies import reply_to
 
 UNREACHED_RPM, UNREACHED_TPM = 10**8, 10**12
 CALLS_A_MARK = 64
-_PROSE = "Speaking for myself, I mostly agree, because my family and my neighbours have always lived this way. " * 4
 
 
 @dataclass
@@ -39,32 +39,22 @@ def _response(body: bytes) -> bytes:
     ) % (len(body), UNREACHED_RPM, UNREACHED_TPM, body)
 
 
-def _completion(text: str) -> bytes:
-    tokens = len(text) // 4 + 1
-    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-    usage = {"prompt_tokens": 200, "completion_tokens": tokens, "total_tokens": 200 + tokens}
-    reply = {"id": "c", "object": "chat.completion", "created": 1, "model": MODEL, "choices": [choice], "usage": usage}
-    return _response(json.dumps(reply).encode())
+_COMPLETION = (
+    b'{"id": "c", "object": "chat.completion", "created": 1, "model": "%b", "choices": [{"index": 0, "message": '
+    b'{"role": "assistant", "content": "%b"}, "finish_reason": "stop"}], '
+    b'"usage": {"prompt_tokens": 200, "completion_tokens": %d, "total_tokens": %d}}'
+)
 
 
-_VERDICTS = [_completion(json.dumps({"answer": [option]})) for option in (1, 2, 1)]
-_CLOSED = [_completion(text) for text in ("1", "2", "Answer: 2", "**1**", "3", "I would choose 2.", "2.")]
-_OPEN_HEAD, _OPEN_TAIL = _completion(f"{_PROSE}#########").split(b"#########")
-
-
-def _reply(body: bytes, number: int, wordy: bool) -> bytes:
-    """A verdict for a judge, a short answer to a numbered menu, and otherwise a paragraph unlike any other."""
-    if b'{\\"answer\\"' in body:
-        return _VERDICTS[number % len(_VERDICTS)]
-    if (b"\\n1. " in body or b"\\n1 = " in body) and not wordy:
-        return _CLOSED[number % len(_CLOSED)]
-    return b"%s%09d%s" % (_OPEN_HEAD, number, _OPEN_TAIL)
+def _completion(text: bytes) -> bytes:
+    tokens = min(len(text) // 4 + 1, MAX_TOKENS)
+    return _response(_COMPLETION % (MODEL.encode(), text, tokens, 200 + tokens))
 
 
 class _Connection(asyncio.Protocol):
-    """`POST /<seconds>/...` replies after that delay; under `/<seconds>/wordy/`, a menu too gets a paragraph.
+    """`POST /<seconds>/...` replies after that delay; under `/<seconds>/wordy/`, a menu too gets prose.
 
-    `GET /` gives the tally and starts a new one.
+    `GET /` gives the tally and starts a new one. `GET /calls` gives just its calls so far.
     """
 
     def __init__(self, tally: Tally) -> None:
@@ -81,6 +71,9 @@ class _Connection(asyncio.Protocol):
         if not blank_line or len(body) < int(length or 0):
             return
         self._buffer, tally = b"", self._tally
+        if head.startswith(b"GET /calls"):
+            self._transport.write(_response(b"%d" % tally.calls))
+            return
         if head.startswith(b"GET"):
             tally.cpu_seconds = time.process_time() - tally.cpu_seconds
             self._transport.write(_response(json.dumps(asdict(tally)).encode()))
@@ -90,7 +83,7 @@ class _Connection(asyncio.Protocol):
             tally.first_call = time.monotonic()
         tally.calls += 1
         _, seconds, manner, _ = head.split(b"/", 3)
-        reply = _reply(body, tally.calls, manner == b"wordy")
+        reply = _completion(reply_to(body, tally.calls, manner == b"wordy"))
         if delay := int(seconds):
             if tally.calls % CALLS_A_MARK == 0:
                 tally.arrivals.append(time.monotonic())
@@ -112,11 +105,15 @@ class Host:
         return f"http://127.0.0.1:{self.port}/{delay}/{'wordy/' if wordy else ''}v1"
 
     def take_tally(self) -> Tally:
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=30)
-        connection.request("GET", "/")
-        tally = Tally(**json.load(connection.getresponse()))
-        connection.close()
-        return tally
+        return Tally(**json.loads(self._get("/")))
+
+    def calls_so_far(self) -> int:
+        return int(self._get("/calls"))
+
+    def _get(self, path: str) -> bytes:
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().read()
 
 
 @contextmanager
