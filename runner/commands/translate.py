@@ -19,9 +19,11 @@ from runner.planning.options import RunFlags
 from runner.spec.load import LoadedSpec, load_spec, personas_of, survey_of
 from runner.spec.model import Judge
 from runner.survey.builtin import builtin_wording
+from runner.survey.custom.assemble import names_wvs7
 from runner.survey.custom.items import language_code
 from runner.survey.custom.population import populations_of
 from runner.survey.paraphrases import with_paraphrases
+from runner.survey.wvs7 import with_wvs7
 from runner.translation.passages import Passage, passages_for
 from runner.translation.rendering import TRIES, LinesRequest, Rendering, rendering_of
 from runner.translation.wording_file import is_unedited, wording_text
@@ -77,6 +79,8 @@ def _passages(loaded: LoadedSpec, languages: Sequence[str], out: Path, notify: N
     others = tuple(name for name in loaded.spec.wording if (loaded.base / name).resolve() != out.resolve())
     spec = structs.replace(loaded.spec, wording=others)
     builtin, personas = builtin_wording(), personas_of(spec)
+    if names_wvs7(spec.instruments):
+        builtin = with_wvs7(builtin)
     survey, countries = survey_of(replace(loaded, spec=spec), builtin)
     survey = structs.replace(
         survey,

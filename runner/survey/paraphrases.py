@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from runner.errors import InputError
 from runner.survey.forms import items_of
 from runner.survey.model import Item, ItemText, Paraphrase, Wording
+from runner.survey.wvs7 import WVS7, wvs7_paraphrases
 
 _LANGUAGES = Path(__file__).parent / "data" / "languages"
 
@@ -18,6 +19,11 @@ def _builtin(language: str) -> dict[str, dict[str, tuple[Paraphrase, ...]]]:
     path = _LANGUAGES / language / "paraphrases.toml"
     shape = dict[str, dict[str, tuple[Paraphrase, ...]]]
     return msgspec.toml.decode(path.read_bytes(), type=shape) if path.is_file() else {}
+
+
+def _todays(instrument: str, item: str, language: str) -> tuple[Paraphrase, ...]:
+    by_item = wvs7_paraphrases(language) if instrument == WVS7 else _builtin(language).get(instrument, {})
+    return by_item.get(item, ())
 
 
 def with_paraphrases(wording: Wording, builtin: Wording, earlier: Wording | None, wanted: bool) -> Wording:
@@ -35,7 +41,7 @@ def with_paraphrases(wording: Wording, builtin: Wording, earlier: Wording | None
         used = before[name].text.get(language) if name in before else None
         if used and used.paraphrases and replace(used, paraphrases=()) == text:
             return used
-        return replace(text, paraphrases=_builtin(language).get(name[0], {}).get(name[1], ())) if wanted else text
+        return replace(text, paraphrases=_todays(*name, language)) if wanted else text
 
     def item_of(instrument: str, item: Item) -> Item:
         return replace(

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runner.survey.keys import from_shares
-from runner.survey.model import Instrument, Item, ItemReference, ItemText, Kind, Wording
+from runner.survey.model import Instrument, Item, ItemReference, ItemText, Kind, Paraphrase, Wording
 from runner.survey.wvs_columns import WVS_COLUMNS
 
 WVS7 = "wvs7"
@@ -53,23 +53,32 @@ class _Questions(Struct, frozen=True, forbid_unknown_fields=True):
         ]
 
 
-class _Battery(Struct, frozen=True, forbid_unknown_fields=True):
-    """A table of a wording file: the words that its subjects share, or with no subjects, one item's."""
+class _Stem(Struct, frozen=True, forbid_unknown_fields=True):
+    """The words that its subjects share, or with no subjects, one item's."""
 
     question: str
-    options: tuple[str, ...]
     proposition: str = ""
     open_question: str = ""
     subjects: dict[str, str] = {}
 
-    def text(self, subject: str, n_options: int) -> ItemText:
-        def about(words: str) -> str:
+    def about(self, subject: str) -> tuple[str, str, str]:
+        def filled(words: str) -> str:
             words = words.replace("{}", subject)
             return words[:1].upper() + words[1:]
 
+        return filled(self.question), filled(self.proposition), filled(self.open_question)
+
+
+class _Battery(_Stem, frozen=True, kw_only=True):
+    """A table of a wording file."""
+
+    options: tuple[str, ...]
+
+    def text(self, subject: str, n_options: int) -> ItemText:
+        question, proposition, open_question = self.about(subject)
         unlabelled = [""] * (n_options - len(self.options))
         options = (self.options[0], *unlabelled, *self.options[1:])
-        return ItemText(about(self.question), options, about(self.proposition), about(self.open_question))
+        return ItemText(question, options, proposition, open_question)
 
 
 @cache
@@ -93,9 +102,27 @@ def wvs7_instrument() -> Instrument:
 
 def _texts(path: Path) -> Iterator[tuple[str, ItemText]]:
     n_options = {item.id: item.n_options for item in wvs7_items()}
-    for name, battery in msgspec.toml.decode(path.read_bytes(), type=dict[str, _Battery]).items():
+    for name, battery in _batteries(path).items():
         for item, subject in (battery.subjects or {name: ""}).items():
             yield item, battery.text(subject, n_options[item])
+
+
+def _batteries(path: Path) -> dict[str, _Battery]:
+    return msgspec.toml.decode(path.read_bytes(), type=dict[str, _Battery])
+
+
+@cache
+def wvs7_paraphrases(language: str) -> dict[str, tuple[Paraphrase, ...]]:
+    """By item."""
+    path = _DATA / "languages" / language / f"{WVS7}_paraphrases.toml"
+    if not path.is_file():
+        return {}
+    stems = msgspec.toml.decode(path.read_bytes(), type=dict[str, list[_Stem]])
+    return {
+        item: tuple(Paraphrase(*stem.about(stem.subjects.get(item, subject))) for stem in stems[name])
+        for name, battery in _batteries(path.with_stem(WVS7)).items()
+        for item, subject in (battery.subjects or {name: ""}).items()
+    }
 
 
 def with_wvs7(builtin: Wording) -> Wording:

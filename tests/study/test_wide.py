@@ -121,6 +121,17 @@ def test_a_run_logs_the_words_that_it_asks_and_keeps_them_through_an_upgrade(ser
     assert len(asked) == 4
 
 
+def test_a_run_widened_with_paraphrases_pays_for_the_new_wordings_and_keeps_them(server, monkeypatch):
+    run(items=["Q1", "Q29"])
+    for _ in range(2):
+        assert run(items=["Q1", "Q29"], paraphrases=3).complete
+        assert len(server.calls) == len({call.prompt for call in server.calls}) == 6
+        monkeypatch.setattr("runner.survey.paraphrases.wvs7_paraphrases", lambda language: {})
+    assert sum("family" in call.prompt for call in server.calls) == 3
+    with pytest.raises(InputError, match=r"'Q1' of instrument 'wvs7', in language 'de', has one wording"):
+        run(items=["Q1", "Q29"], paraphrases=3, languages=["de"])
+
+
 @pytest.mark.slow
 def test_a_released_folder_can_be_widened_with_it(server):
     shutil.copytree(ROOT / "tests/released/format_1", ".", dirs_exist_ok=True)

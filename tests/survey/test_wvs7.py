@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from runner.replies import read_closed
 from runner.survey.custom.items import TextEntry, checked_text
-from runner.survey.wvs7 import SHARES_FILE, item_references, wvs7_figures, wvs7_instrument
+from runner.survey.wvs7 import SHARES_FILE, item_references, wvs7_figures, wvs7_instrument, wvs7_paraphrases
 
 ITEMS = {item.id: item for item in wvs7_instrument().items}
 LANGUAGES = ("ar", "bn", "de", "en", "es", "zh")
@@ -181,3 +181,15 @@ def test_a_reply_that_gives_a_label_is_read_as_that_option(language):
         if label and read_closed(reply, labels, item, language, "stop").options != (option,)
     ]
     assert misread == []
+
+
+def test_every_item_has_three_english_wordings_of_its_own_with_the_same_open_form():
+    questions, open_forms = set(), set()
+    for name, item in ITEMS.items():
+        usual = item.text["en"]
+        for wording in (usual, *wvs7_paraphrases("en")[name]):
+            assert bool(wording.proposition) == bool(usual.proposition) != bool(wording.open_question), name
+            questions.add(wording.question)
+            open_forms.add(wording.proposition or wording.open_question)
+    assert len(questions) == len(open_forms) == 3 * len(ITEMS)
+    assert not any("{" in words for words in questions | open_forms)

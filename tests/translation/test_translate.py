@@ -116,3 +116,13 @@ def test_faults_cost_nothing(server, fields, language, existing, message):
     with pytest.raises(InputError, match=message):
         translated(write_study(**fields), [language])
     assert not server.calls
+
+
+@pytest.mark.slow
+def test_the_wide_surveys_paraphrases_are_translated_too(server):
+    server.respond = translator
+    spec = write_study(instruments=["wvs7"], items=["Q1"], languages=["is"], wording=[OUT.name], paraphrases=3)
+    translated(spec)
+    server.calls.clear()
+    runner.run(spec, report=False)
+    assert len({call.prompt for call in server.calls if foreign("family") in call.prompt}) == 3
