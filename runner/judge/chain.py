@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from operator import attrgetter
 
+from runner.judge.prompt import TRIES as TRIES
 from runner.judge.verdicts import read_verdict
 from runner.log.history import Link
 from runner.log.identity import digest
@@ -15,8 +16,6 @@ from runner.replies import read_closed, strip_reasoning
 from runner.replies.reading import Reading
 from runner.survey.design import METHODS
 from runner.survey.forms import Form, items_of
-
-TRIES = {"first_try": False, "retry": True}  # each with whether its prompt ends in a reminder of the form
 
 _WITHOUT_TEXT = {"length": Reading("truncated", reason="cut_off"), "stop": Reading("unreadable", reason="empty")}
 _REMEMBERED_TEXTS = 4096

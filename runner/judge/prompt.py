@@ -10,6 +10,8 @@ from runner.survey.frames import fill, frames_for
 from runner.survey.model import Country, Item, Message, Persona, Wording
 from runner.survey.prompts import open_question, option_lines, what_to_choose, with_country
 
+TRIES = {"first_try": False, "retry": True}  # each with whether its prompt ends in a reminder of the form
+
 
 def judge_messages(
     wording: Wording, item: Item, country: Country, language: str, method: MethodName, persona: Persona, retry: bool

@@ -33,6 +33,7 @@ class _UnreadRequest(msgspec.Struct, tag="request", gc=False): ...
 class LoggedJudge:
     name: str
     requests: dict[tuple[str, str, str], tuple[str, ...]]  # by the reply's request, instrument and item
+    manifests: list[StudyManifest] = field(default_factory=list)  # those that have it
 
 
 @dataclass
@@ -127,6 +128,7 @@ class Planned:
             self.judge_frames.setdefault(judge_id, []).append(manifest.survey.wording.frames)
             judge = self.judges.setdefault(judge_id, LoggedJudge("", {}))
             judge.name = record.name
+            judge.manifests.append(manifest)
             judge.requests |= {(cell.request, cell.instrument, cell.item): cell.chains[number] for cell in judged}
 
 
