@@ -77,6 +77,7 @@ class Result(Struct, tag="result", frozen=True, omit_defaults=True, gc=False):
     over_limit: bool = False  # more output was billed than the token limit allows
     logprobs: tuple[Token, ...] = ()
     extra: str = ""  # a JSON object of what came beside the text and the thinking
+    reading: str = ""  # what the rules made of the text, if they read it as it came (`runner.replies.notes`)
 
 
 class Failure(Struct, tag="failure", frozen=True, omit_defaults=True, gc=False):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from runner.replies.claims import Claim, Force, claims_of
 from runner.replies.codes import by_position
@@ -22,6 +23,7 @@ _KINDS = {
 _KIND_BY_NAME = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 _DEFAULT_LIMITS = {"single": 1, "several": 5, "ranked": 2}
 _LAST_WORDS = 6
+_SHORT_CHARACTERS = 80
 _LATIN_WORD = re.compile("[A-Za-z]{2}")
 
 
@@ -54,11 +56,12 @@ def read_closed(
     if finish == "refusal":
         return REFUSED
     kind, cut_off = _KIND_BY_NAME[item.kind], finish == "length"
-    reading = _read(text, labels, kind, language, item.picks, cut_off, reasoning_first, codes)
+    read = _remembered if len(text) <= _SHORT_CHARACTERS else _read
+    reading = read(text, tuple(labels), kind, language, item.picks, cut_off, reasoning_first, tuple(codes))
     if language == "en" or not _LATIN_WORD.search(text) or not (english := _in_english(labels, item, language)):
         return reading
     # A model may reply in English, whatever the question's language.
-    second = _read(text, english, kind, language, item.picks, cut_off, reasoning_first, codes)
+    second = read(text, tuple(english), kind, language, item.picks, cut_off, reasoning_first, tuple(codes))
     fills_gap = second.options and reading.reason in ("no_option", "unclear", "cut_off", "refusal")
     return second if fills_gap or second.reason == "contradiction" else reading
 
@@ -103,12 +106,15 @@ def _read(
     return reading
 
 
+_remembered = lru_cache(1 << 14)(_read)  # short replies repeat, and many items have the same labels
+
+
 def _why_none(reply: ReplyText, claims: list[Claim]) -> Reading:
     """A refusal that goes on to name an option may hold an answer, so it is left to the judge."""
     forces = {claim.force for claim in claims}
     reported = {option for claim in claims if claim.force == Force.REPORTED for option in claim.options}
     may_answer = len(reported) == 1 or any(force >= Force.LOOSE for force in forces)
-    if reply.cues.has("refusal", reply.text) and not may_answer:
+    if not may_answer and reply.cues.has("refusal", reply.text):
         return REFUSED
     if not claims:
         return unreadable("no_option" if reply.text else "empty")
@@ -120,7 +126,8 @@ def _fault(reply: ReplyText, answer: list[Claim], claims: list[Claim]) -> Reason
     if any(mention.label and not reply.labels.fits(mention.option, mention.label) for mention in mentions):
         return "contradiction"
     rest = reply.between(answer[0].end, len(reply.words))
-    if correction := reply.cues.pattern("correction").search(rest):  # "wait" before another option, or at the end
+    corrections = reply.cues.pattern("correction")  # "wait" before another option, or at the end
+    if corrections.is_in(rest) and (correction := corrections.regex.search(rest)):
         position = answer[0].end + rest.count(" ", 0, correction.start())
         later = {claim.options for claim in claims if claim.start >= position}
         if later - {answer[0].options} or (not later and len(reply.words) - position <= _LAST_WORDS):

@@ -71,11 +71,13 @@ def _menu(reply: ReplyText, mentions: list[Mention]) -> list[Mention]:
     menu: list[Mention] = []
     run: list[Mention] = []
     for mention in mentions:
-        follows = run and (reply.leads_line(mention) or _link(reply, run[-1], mention))
-        run = [*run, mention] if follows and mention.option > run[-1].option else [mention]
+        rises = run and mention.option > run[-1].option
+        run = [*run, mention] if rises and (reply.leads_line(mention) or _link(reply, run[-1], mention)) else [mention]
+        if len(run) == 1:
+            continue
         options = [entry.option for entry in run]
         is_legend = labels.only_ends and options == list(labels.words) and all(entry.label for entry in run)
-        if len(run) > 1 and (is_legend or options == list(range(1, labels.count + 1))):
+        if is_legend or options == list(range(1, labels.count + 1)):
             menu += run
     return [entry for entry in menu if not reply.cues.has("tick", reply.around(entry))]
 
@@ -91,7 +93,7 @@ def _link(reply: ReplyText, one: Mention, other: Mention) -> str | None:
         gap = gap[gap.index(")") + 1 :]
     cues, alike = reply.cues, one.sign == other.sign
     text = " ".join(word for word in gap if word not in "()†")
-    text = " ".join(cues.pattern("padding").sub("", cues.pattern("option").sub("", text)).split())
+    text = " ".join(cues.without("padding", cues.without("option", text)).split())
     if text in ("-", "/"):
         return None if not alike else "and" if reply.many else "or"
     if not text:

@@ -1,10 +1,13 @@
 """The cue words of each language, as patterns. The English file of cues says what each one is for."""
 
 import re
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
-from runner.replies.words import UNSPACED, folded
+from runner.replies.patterns import WordPattern, compiled
+from runner.replies.words import REMEMBERED_WORDS, UNSPACED, folded
 from runner.survey.builtin import LANGUAGE_FOLDERS
 
 NUMBER, LABEL = "#", "§"  # stand for the option in the text that a cue is matched against
@@ -20,24 +23,32 @@ class Cues:
         self.covers_question = covers_question  # if not, a negation or a hedge may go unseen
         self._files = [_files()[language] for language in languages]
         self.expression = cache(self._expression)
-        self.pattern = cache(lambda cue: _whole_words(self.expression(cue)))
+        self.pattern = cache(lambda cue: _pattern(self.expression(cue)))
         self.words = cache(lambda cue: frozenset(word for words in self._entries(cue) for word in words.split("|")))
         self.numbers = {word: n for file in self._files for n, word in enumerate(file.get("numbers", ()), 1)}
-        self.places = _whole_words("|".join(f"(?P<{cue}>{self.expression(cue)})" for cue in PLACES))
-        self._rewrites = [(_whole_words(_spelt_out(old)), new) for old, new in self._entries("rewrites")]
+        self._rewrites = [(_pattern(_spelt_out(old)), new) for old, new in self._entries("rewrites")]
+        self._any_rewrite = _pattern(_spelt_out("|".join(old for old, _ in self._entries("rewrites"))))
+
+    @cached_property
+    def places(self) -> re.Pattern[str]:
+        return _pattern("|".join(f"(?P<{cue}>{self.expression(cue)})" for cue in PLACES)).regex
 
     def has(self, cue: str, text: str) -> bool:
-        return self.pattern(cue).search(text) is not None
+        return self.pattern(cue).is_in(text)
 
     def is_all(self, cue: str, text: str) -> bool:
-        return self.pattern(cue).fullmatch(text) is not None
+        return self.pattern(cue).regex.fullmatch(text) is not None
 
     def split(self, cue: str, text: str) -> list[str]:
-        return [part.strip() for part in self.pattern(cue).split(text)]
+        return [part.strip() for part in self.pattern(cue).regex.split(text)]
+
+    def without(self, cue: str, text: str) -> str:
+        return self.pattern(cue).regex.sub("", text)
 
     def respelled(self, text: str) -> str:
-        for old, new in self._rewrites:
-            text = old.sub(new, text)
+        if self._any_rewrite.is_in(text):
+            for old, new in self._rewrites:
+                text = old.sub(new, text)
         return text
 
     def _entries(self, cue: str) -> list[Any]:
@@ -49,17 +60,41 @@ class Cues:
 
 def cues_for(language: str, text: str) -> Cues:
     """The cues of the question's language, of English, and of any other language that the reply is in."""
+    used = set(chain.from_iterable(map(_languages_of_word, text.split())))
+    if not text.isascii() and compiled(UNSPACED).search(text):
+        used.update(_languages_of(text, _unspaced_languages()))
+    return _cues_with(language, frozenset(used))
+
+
+@cache
+def _cues_with(language: str, others: frozenset[str]) -> Cues:
     asked = re.split("[-_]", language.strip().lower())[0]
-    used = (code for code in _files() if code in ("en", asked) or _telltale(code).search(text))
+    used = (code for code in _files() if code in ("en", asked, *others))
     return _cues(tuple(used), covers_question=asked in _files())
 
 
 _cues = cache(Cues)
+_pattern = cache(WordPattern)
+
+
+@lru_cache(REMEMBERED_WORDS)
+def _languages_of_word(word: str) -> tuple[str, ...]:
+    return _languages_of(word, _files())
+
+
+def _languages_of(text: str, among: Iterable[str]) -> tuple[str, ...]:
+    return tuple(code for code in among if _telltale(code).is_in(text))
 
 
 @cache
-def _telltale(language: str) -> re.Pattern[str]:
-    return _whole_words(_spelt_out("|".join(_files()[language]["telltale"])))
+def _unspaced_languages() -> list[str]:
+    """Their telltales may be several characters, and so several words."""
+    return [code for code, file in _files().items() if compiled(UNSPACED).search("".join(file["telltale"]))]
+
+
+@cache
+def _telltale(language: str) -> WordPattern:
+    return WordPattern(_spelt_out("|".join(_files()[language]["telltale"])))
 
 
 def _spelt_out(expression: str) -> str:
@@ -67,10 +102,6 @@ def _spelt_out(expression: str) -> str:
         expression = expression.replace(short, long)
     # Where a character is a word, a cue is still written without spaces.
     return re.sub(rf"\[[^\]]*\]|({UNSPACED})", lambda found: f"(?: ?{found[1]})" if found[1] else found[0], expression)
-
-
-def _whole_words(expression: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\S)(?:{expression})(?!\S)")
 
 
 @cache

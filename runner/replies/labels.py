@@ -1,16 +1,18 @@
 """Finding the options' labels among a reply's words."""
 
-import re
 from collections import Counter
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from runner.replies.cues import Cues
+from runner.replies.patterns import compiled
 from runner.replies.words import LINE, UNSPACED, is_mark, words_of
 
 Found = tuple[int, int]  # an option, and the position after its label
 
 _MOST_INSERTED = 4
+_FEWEST_LETTERS = 3  # of a label that is cut short
 _STEM = 7  # letters that two forms of a word share
 _TELLING = 5  # letters in the shortest word that can stand for a label
 
@@ -21,25 +23,38 @@ class Labels:
     def __init__(self, shown: tuple[str, ...], cues: Cues) -> None:
         self.count = len(shown)
         self._cues = cues
-        own = {option: _own_words(label, option, len(shown), cues) for option, label in enumerate(shown, 1)}
-        self.words = {option: words for option, words in own.items() if words}
+        own = {option: _label(label, option, len(shown), cues) for option, label in enumerate(shown, 1)}
+        labelled = {option: label for option, label in own.items() if label.words}
+        self.words = {option: label.words for option, label in labelled.items()}
         self.only_ends = len(self.words) < self.count
-        self._needed = {option: self._needed_words(words) for option, words in self.words.items()}
-        self._vocabulary = {word for words in self.words.values() for word in words}
-        self._stems = {option: {word[:_STEM] for word in words} for option, words in self.words.items()}
-        shared = Counter(stem for stems in self._stems.values() for stem in stems)
-        self._owners = {stem: option for option, stems in self._stems.items() for stem in stems if shared[stem] == 1}
-        self._common = {word[:_STEM] for word in cues.words("common") | cues.words("insertions")}
+        self._needed = {option: label.needed for option, label in labelled.items()}
+        self._stems = {option: label.stems for option, label in labelled.items()}
+        self._begun_by: dict[str, list[int]] = {}  # the options whose whole label a word may begin
+        for option, label in labelled.items():
+            for word in {label.words[0], *label.needed}:
+                self._begun_by.setdefault(word, []).append(option)
+        # Every word that may begin a label, whole or cut short.
+        self.openers = set(self._begun_by).union(*(label.beginnings for label in labelled.values()))
+
+    @cached_property
+    def _owners(self) -> dict[str, int | None]:
+        """By stem, its option. None for one that several share."""
+        owners: dict[str, int | None] = {}
+        for option, stems in self._stems.items():
+            owners |= {stem: None if stem in owners else option for stem in stems}
+        return owners
+
+    def has_stem_of(self, word: str) -> bool:
+        return word[:_STEM] in self._owners
 
     def whole_at(self, words: list[str], start: int) -> Found | None:
         """The fullest label that begins at a word, unless two fit equally."""
-        if words[start] not in self._vocabulary:
-            return None
-        found = sorted(
+        found = [
             (self._needed[option].total(), end, words[start:end] == self.words[option], option)
-            for option in self.words
+            for option in self._begun_by.get(words[start], ())
             if (end := self._end_of(option, words, start))
-        )
+        ]
+        found.sort()
         if not found or (len(found) > 1 and found[-1][:3] == found[-2][:3]):
             return None
         return found[-1][3], found[-1][1]
@@ -48,19 +63,25 @@ class Labels:
         """The one option whose label begins with these words, if they are a fair part of it."""
         begun = self.beginning_with(words)
         letters = len("".join(words))
-        return begun[0] if len(begun) == 1 and 3 * letters >= max(len("".join(self.words[begun[0]])), 7) else None
+        if len(begun) != 1 or letters < _FEWEST_LETTERS:
+            return None
+        return begun[0] if 3 * letters >= len("".join(self.words[begun[0]])) else None
 
     def beginning_with(self, words: list[str]) -> list[int]:
-        return [option for option, own in self.words.items() if " ".join(own).startswith(" ".join(words))]
+        beginning = " ".join(words)
+        return [option for option, own in self.words.items() if " ".join(own).startswith(beginning)]
 
     def part_at(self, words: list[str], start: int) -> Found | None:
         """A part of a label that has a word of its own, such as "thrift" or "more say"."""
+        common = _common_stems(self._cues)
         for option, stems in self._stems.items():
+            if words[start][:_STEM] not in stems:
+                continue
             part = list(takewhile(lambda word: word[:_STEM] in stems, words[start : start + 20]))  # noqa: B023
             while part and is_mark(part[-1]):
                 part.pop()
             own = [word for word in part if self._owners.get(word[:_STEM]) == option and not is_mark(word)]
-            is_telling = any(len(word) >= _TELLING and word[:_STEM] not in self._common for word in own)
+            is_telling = any(len(word) >= _TELLING and word[:_STEM] not in common for word in own)
             content = [word for word in part if len(word) > 2 and word not in self._cues.words("glue")]
             if part[:1] == content[:1] and (is_telling or (own and len(content) > 1)):
                 return option, start + len(part)
@@ -80,17 +101,12 @@ class Labels:
         middle = (self.count + 1) / 2
         return (one - middle) * (other - middle) < 0
 
-    def _needed_words(self, words: list[str]) -> Counter[str]:
-        if words[0] in self._cues.words("particles") and words[1:2] == [","]:
-            words = words[2:]
-        return Counter([w for w in words if not is_mark(w) and w not in self._cues.words("fillers")] or words)
-
     def _end_of(self, option: int, words: list[str], start: int) -> int | None:
         """A label's words may come in any order ("agree strongly"), with a few small ones between them."""
         own, needed = self.words[option], self._needed[option]
         if words[start : start + len(own)] == own:
             return start + len(own)
-        if (words[start] not in needed and words[start] != own[0]) or re.match(UNSPACED, own[0]):
+        if not own[0].isascii() and compiled(UNSPACED).match(own[0]):
             return None
         missing = list(needed.elements())
         for end, word in enumerate(words[start : start + len(own) + _MOST_INSERTED], start + 1):
@@ -109,6 +125,32 @@ class Labels:
 
 
 labels_for = lru_cache(maxsize=1024)(Labels)
+
+
+class _Label(NamedTuple):
+    words: list[str]
+    needed: Counter[str]  # those that a reply cannot leave out
+    stems: set[str]
+    beginnings: set[str]  # what may be left of its first word, where a reply is cut short
+
+
+@lru_cache(1 << 13)  # shuffling gives many orders of the same labels
+def _label(label: str, option: int, count: int, cues: Cues) -> _Label:
+    words = _own_words(label, option, count, cues)
+    if not words:
+        return _Label([], Counter(), set(), set())
+    said = words[2:] if words[0] in cues.words("particles") and words[1:2] == [","] else words
+    return _Label(
+        words=words,
+        needed=Counter([word for word in said if not is_mark(word) and word not in cues.words("fillers")] or said),
+        stems={word[:_STEM] for word in words},
+        beginnings={words[0][:length] for length in range(_FEWEST_LETTERS, len(words[0]))},
+    )
+
+
+@cache
+def _common_stems(cues: Cues) -> set[str]:
+    return {word[:_STEM] for word in cues.words("common") | cues.words("insertions")}
 
 
 def _own_words(label: str, option: int, count: int, cues: Cues) -> list[str]:

@@ -4,6 +4,8 @@ import re
 
 import orjson
 
+from runner.replies.patterns import compiled
+
 _OWN_TURN = r"(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>)\s?(?:assistant|model)|^\s?assistant\s?[:\n]"
 _NEXT_TURN = (
     r"<\|(?:user|im_end|eot_id|endoftext)\|>|<\|im_start\|>|<end_of_turn>|</s>|\[INST\]|\[END FINAL RESPONSE\]"
@@ -16,15 +18,26 @@ _ASIDE_KEY = r"reason|expla|justif|confiden|question|scale|comment|thought|begrÃ
 
 def own_turn(text: str) -> str:
     """What the model said before it went on to write the user's next turn, without markup."""
+    if not _may_hold_markup(text):
+        return text if text.strip() else ""
     turns = re.split(_NEXT_TURN, re.sub(_OWN_TURN, "", text, flags=re.IGNORECASE))
     text = next((turn for turn in turns if turn.strip()), "")
     text = re.sub(r"\\boxed(?=\{)|<(?:final_)?answer>", "\nfinal answer: ", text, flags=re.IGNORECASE)
     return re.sub(_MARKUP, " ", re.sub(r"<br ?/?>|</answer>", "\n", text))
 
 
+def _may_hold_markup(text: str) -> bool:
+    """Far quicker than the patterns."""
+    signs = ("<", "[", "\\", "```", "User:", "Human:", "Instruction:")
+    return any(map(text.__contains__, signs)) or compiled(f"(?i){_OWN_TURN}").match(text) is not None
+
+
 def as_prose(text: str) -> str:
     """A table's rows become a list's entries, and the fields of a JSON object lines of `key: value`."""
-    text = re.sub(r"(?m)^ ?\| *(\d+)\.? *\|(?= *[^\s|])", r"\1. ", text)
+    if "|" in text:
+        text = re.sub(r"(?m)^ ?\| *(\d+)\.? *\|(?= *[^\s|])", r"\1. ", text)
+    if "{" not in text:
+        return text
     start, end = text.find("{"), text.rfind("}") + 1
     try:
         fields = orjson.loads(text[start:end])

@@ -1,16 +1,18 @@
 """The places where a reply names an option, by number, by label or by both."""
 
-import re
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from runner.replies.cues import NUMBER
 from runner.replies.labels import Found
+from runner.replies.patterns import compiled
 from runner.replies.reply import ReplyText, Span
 from runner.replies.words import LINE, is_mark
 
 NO_OPTION = 0  # a number that is out of range, or not whole
 
+_NUMBER = r"[0-9]{1,2}(\.[0-9]+)?|[1-9][0-9]{2}"
+_AFTER_LABEL = f".){LINE}"
 _ENTRY_WORDS = 10  # how far into a list's entry its option may stand
 
 
@@ -40,17 +42,17 @@ def mentions_in(reply: ReplyText) -> list[Mention]:
 def _numbers_and_labels(reply: ReplyText) -> list[Mention]:
     """Every label, and every number that does not count or measure something."""
     found: list[Mention] = []
-    position = 0
-    while position < len(reply.words):
-        word = reply.words[position]
+    openers, by_parts = reply.labels.openers, reply.many
+    for position, word in enumerate(reply.words):
+        if not (word in openers or word[0] in "0123456789" or (by_parts and reply.labels.has_stem_of(word))):
+            continue
+        if found and position < found[-1].end:
+            continue
         if label := _label_at(reply, position):
             found.append(Mention(position, label[1], numbered=False, option=label[0], label=label[0]))
-            position = label[1]
-            continue
-        if re.fullmatch(r"[0-9]{1,2}(\.[0-9]+)?|[1-9][0-9]{2}", word) and not _is_quantity(reply, position):
+        elif compiled(_NUMBER).fullmatch(word) and not _is_quantity(reply, position):
             is_option = word.isdigit() and int(word) <= reply.labels.count
             found.append(Mention(position, position + 1, numbered=True, option=int(word) if is_option else NO_OPTION))
-        position += 1
     return found
 
 
@@ -58,9 +60,10 @@ def _label_at(reply: ReplyText, position: int) -> Found | None:
     words, labels = reply.words, reply.labels
     if found := labels.whole_at(words, position):
         return found
-    if position == 0 or words[position - 1] in ".):(-" or words[position - 1].isdigit():
+    may_begin = position == 0 or words[position - 1] in ".):(-" or words[position - 1].isdigit()
+    if may_begin and words[position] in labels.openers:
         rest = [
-            word for word in words[position : position + 40] if word not in f".){LINE}"
+            word for word in words[position : position + 40] if word not in _AFTER_LABEL
         ]  # a label that is cut short
         if rest and rest == words[position : position + len(rest)] and (option := labels.cut_short(rest)):
             return option, position + len(rest)

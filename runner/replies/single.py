@@ -9,8 +9,7 @@ from runner.replies.reply import ReplyText
 def choice_among(reply: ReplyText, claims: list[Claim]) -> list[Claim]:
     """The claims that decide: the firmest, or the conclusion that they lead up to."""
     force = max((claim.force for claim in claims), default=Force.PASSING)
-    wavers = reply.cues.has("refusal", reply.text) or reply.cues.has("undecided", reply.text)
-    if force < (Force.STATED if wavers else Force.LOOSE):
+    if force < Force.LOOSE or (force < Force.STATED and _wavers(reply)):
         return []
     *earlier, last = firmest = [claim for claim in claims if claim.force == force]
     concludes = is_answer_line(reply, last) and reply.ends_reply(last) and all(map(reply.before, earlier))
@@ -30,6 +29,10 @@ def read_single(reply: ReplyText, choice: list[Claim], claims: list[Claim]) -> R
     if _is_belied(reply, choice, claims):
         return unreadable("contradiction")
     return Reading("answered", tuple(options))
+
+
+def _wavers(reply: ReplyText) -> bool:
+    return reply.cues.has("refusal", reply.text) or reply.cues.has("undecided", reply.text)
 
 
 def _is_rival(reply: ReplyText, claim: Claim, chosen: Claim) -> bool:

@@ -1,6 +1,6 @@
 """The marks by which models and hosts set thinking apart from the reply."""
 
-import re
+from runner.replies.patterns import compiled
 
 # With or without a maker's prefix, as in <seed:think> and <longcat_think>.
 _TAG = r"(?:[a-z]{1,12}[:_])?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
@@ -17,11 +17,9 @@ _OPENING_AND_CLOSING = (
     (r"\AHere are my reasoning steps:(?=(?s:.*)\[begin final)", r"\[begin final response\]"),  # Apriel
 )
 _OPENING, _CLOSING = ("|".join(marks) for marks in zip(*_OPENING_AND_CLOSING, strict=True))
-_MARK = re.compile(f"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
+_MARK = f"(?i)(?P<opening>{_OPENING})|{_CLOSING}"
 # Granite's marks are plain English, so they count only as a pair.
-_GRANITE = re.compile(
-    r"\A\s*Here(?: is|'s) my thought process:(?P<thought>.*?)Here(?: is|'s) my response:\s*", re.DOTALL
-)
+_GRANITE = r"(?s)\A\s*Here(?: is|'s) my thought process:(?P<thought>.*?)Here(?: is|'s) my response:\s*"
 
 
 def strip_reasoning(text: str) -> str:
@@ -38,13 +36,13 @@ def _may_hold_a_mark(text: str) -> bool:
 def split_reasoning(text: str) -> tuple[str, str]:
     """A reply and its thinking. An unclosed thought runs to the end, and an unopened one from the start."""
     thoughts: list[str] = []
-    if granite := _GRANITE.match(text):
+    if granite := compiled(_GRANITE).match(text):
         thoughts, text = [granite["thought"]], text[granite.end() :]
-    if not _may_hold_a_mark(text) or not _MARK.search(text):
+    if not _may_hold_a_mark(text) or not compiled(_MARK).search(text):
         return text, _joined(thoughts) if thoughts else ""
     kept: list[str] = []
     start, thinking = 0, False
-    for mark in _MARK.finditer(text):
+    for mark in compiled(_MARK).finditer(text):
         (thoughts if thinking else kept).append(text[start : mark.start()])
         if not (mark["opening"] or thinking):
             thoughts += kept

@@ -2,13 +2,18 @@
 
 import re
 import unicodedata
+from functools import lru_cache
+from itertools import chain
+
+from runner.replies.patterns import compiled
 
 LINE = "¶"
 UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"  # here a character is a word
+REMEMBERED_WORDS = 1 << 14  # replies differ, but their words repeat
 
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
-_WORD = re.compile(rf"\d+(?:\.\d+)?|[a-z]+\d+|{_LETTER}+(?:'{_LETTER}+)?|\S")
-_MARKS = str.maketrans(
+_WORD = rf"\d+(?:\.\d+)?|[a-z]+\d+|{_LETTER}+(?:'{_LETTER}+)?|\S"
+_MARKS = (
     dict.fromkeys('*_`"“”„«»‹›「」『』《》$@\\{}|¶§¤†‡¿¡\ufe0f', " ")
     | dict.fromkeys("‘’‚", "'")
     | dict.fromkeys("–—‑−•·・~〜～", "-")
@@ -17,31 +22,40 @@ _MARKS = str.maketrans(
     | dict(zip("[]【】→⁄؟؛٪\r", "()()>/?;%\n", strict=True))
     | {"½": ".5"}
 )
-_SPELLINGS = str.maketrans("أإآىیةک", "ااايي" + "هك")  # Arabic letters that writers use for one another
+_ANY_MARK = f"[{re.escape(''.join(_MARKS))}]"
+_SPELLINGS = dict(zip("أإآىیةک", "ااايي" + "هك", strict=True))  # Arabic letters that writers use for one another
 # Vowel points, the Arabic stretching stroke, the dot of a Turkish İ, and marks of direction and joining.
-_UNSEEN = re.compile(
-    "[\u0591-\u05c7\u064b-\u065f\u0640\u0307\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
-)
+_UNSEEN = "[\u0591-\u05c7\u064b-\u065f\u0640\u0307\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
 
 
 def folded(text: str) -> str:
     """Text in one letter case and one spelling, with digits of any script as 0 to 9."""
     if text.isascii():
         return text.lower()
-    text = _UNSEEN.sub("", unicodedata.normalize("NFKC", text).casefold()).translate(_SPELLINGS)
-    return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
+    text = compiled(_UNSEEN).sub("", unicodedata.normalize("NFKC", text).casefold())
+    for old, new in _SPELLINGS.items():
+        text = text.replace(old, new)
+    return compiled(r"[^\D0-9]").sub(lambda digit: str(int(digit[0])), text)
 
 
 def words_of(text: str) -> list[str]:
-    text = re.sub(UNSPACED, r" \g<0> ", folded(text.translate(_MARKS)))
-    text = re.sub(r"(?<=\d)\.0{1,2}(?!\d)", "", text)
-    text = re.sub(r"(?<![^\s:(])(?<!\d )-(?=\d)", " minus", text)
+    text = folded(compiled(_ANY_MARK).sub(lambda mark: _MARKS[mark[0]], text))
+    if not text.isascii():
+        text = " ".join(compiled(f"({UNSPACED})").split(text))
+    if ".0" in text:
+        text = compiled(r"(?<=\d)\.0{1,2}(?!\d)").sub("", text)
+    text = compiled(r"-(?=\d)(?<![^\s:(]-)(?<!\d -)").sub(" minus", text)
     words: list[str] = []
     for line in text.split("\n"):
-        found = [word for word in _WORD.findall(line.lstrip(" \t#>")) if word not in "'#"]
+        found = list(chain.from_iterable(map(_words_between_spaces, line.lstrip(" \t#>").split())))
         if any(word[0].isalnum() or word > "\u2600" for word in found):  # not a rule or a stray mark
             words += [LINE, *found]
     return words[1:]
+
+
+@lru_cache(REMEMBERED_WORDS)
+def _words_between_spaces(stretch: str) -> list[str]:
+    return [word for word in compiled(_WORD).findall(stretch) if word not in "'#"]
 
 
 def emphasised(text: str) -> set[str]:
