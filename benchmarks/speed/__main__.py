@@ -33,8 +33,8 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    wants_peers = "cpu" in options.section and not options.no_peers
-    peers = [PEERS[name] for name in options.peer or PEERS] if wants_peers else []
+    named = [] if options.no_peers else [PEERS[name] for name in options.peer or PEERS]
+    peers = [peer for peer in named if peer.section in options.section]
     if peers and not options.isolated:
         for peer in peers:
             peer.install()

@@ -25,5 +25,8 @@ class Bench:
     cpu_ms: dict[str, float] = field(default_factory=dict)  # by label, for the chart
     seconds_at_a_million: dict[str, float] = field(default_factory=dict)  # by stage
 
+    def peers_in(self, section: str) -> list[Peer]:
+        return [peer for peer in self.peers if peer.section == section]
+
     def scaled(self, size: int, least: int) -> int:
         return max(least, round(size * self.scale))

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from http.client import HTTPConnection
+from typing import Literal
 
 import uvloop
 
@@ -52,7 +53,7 @@ def _completion(text: bytes) -> bytes:
 
 
 class _Connection(asyncio.Protocol):
-    """`POST /<seconds>/...` replies after that delay; under `/<seconds>/wordy/`, a menu too gets prose.
+    """`POST /<seconds>/<manner>/...` replies after that delay. `wordy`: a menu too gets prose. `bare`: always "1".
 
     `GET /` gives the tally and starts a new one. `GET /calls` gives just its calls so far.
     """
@@ -83,7 +84,7 @@ class _Connection(asyncio.Protocol):
             tally.first_call = time.monotonic()
         tally.calls += 1
         _, seconds, manner, _ = head.split(b"/", 3)
-        reply = _completion(reply_to(body, tally.calls, manner == b"wordy"))
+        reply = _completion(b"1" if manner == b"bare" else reply_to(body, tally.calls, manner == b"wordy"))
         if delay := int(seconds):
             if tally.calls % CALLS_A_MARK == 0:
                 tally.arrivals.append(time.monotonic())
@@ -101,8 +102,8 @@ class _Connection(asyncio.Protocol):
 class Host:
     port: int
 
-    def url(self, delay: int = 0, wordy: bool = False) -> str:
-        return f"http://127.0.0.1:{self.port}/{delay}/{'wordy/' if wordy else ''}v1"
+    def url(self, delay: int = 0, manner: Literal["terse", "wordy", "bare"] = "terse") -> str:
+        return f"http://127.0.0.1:{self.port}/{delay}/{manner}/v1"
 
     def take_tally(self) -> Tally:
         return Tally(**json.loads(self._get("/")))

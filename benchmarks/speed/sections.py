@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 
-from benchmarks.speed import sizes
+from benchmarks.speed import sizes, surveys
 from benchmarks.speed.bench import Bench, Row
 from benchmarks.speed.host import CALLS_A_MARK
 from benchmarks.speed.work import CALLS_A_REPETITION, FLOOR, JOB_FILE, STUDY, WIDE, prepared, run_once
@@ -16,7 +16,7 @@ SLOW_ROUNDS = 30  # of replies that take a second
 def cpu(bench: Bench) -> Iterator[Row]:
     """The slope between two run sizes leaves start-up out. Clients take turns, so that other load hits all alike."""
     most_calls = dict.fromkeys((FLOOR, JOB_FILE, STUDY, WIDE), bench.scaled(CPU_CALLS, 2 * CALLS_A_REPETITION))
-    most_calls |= {peer.name: bench.scaled(peer.jobs, peer.jobs // 2) for peer in bench.peers}
+    most_calls |= {peer.name: bench.scaled(peer.jobs, peer.jobs // 2) for peer in bench.peers_in("cpu")}
     slopes = defaultdict(list)
     for _ in range(bench.repeats):
         for client, size in most_calls.items():
@@ -36,7 +36,7 @@ def cpu(bench: Bench) -> Iterator[Row]:
         figure = f"{ms[client]:.3f} ms, {ratio:.2f} × the floor"
         yield Row(f"CPU a request: {client}", figure, f"at most {most} ×", ratio <= most)
         bench.cpu_ms[f"culture-runner, {client}"] = ms[client]
-    for peer in bench.peers:
+    for peer in bench.peers_in("cpu"):
         ratio = ms[peer.name] / ms[JOB_FILE]
         row = Row(f"CPU a request: {peer.label}", f"{ms[peer.name]:.2f} ms, {ratio:.1f} × our job file")
         yield row._replace(target="at least 5 ×", met=ratio >= 5) if peer.resumes else row
@@ -86,6 +86,7 @@ def start(bench: Bench) -> Iterator[Row]:
 
 SECTIONS = {
     "cpu": cpu,
+    "survey": surveys.end_to_end,
     "slow": slow_replies,
     "start": start,
     "log": sizes.log_size,

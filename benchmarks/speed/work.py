@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import harness
 from benchmarks.harness import Command, Measured
 from benchmarks.speed.host import UNREACHED_RPM, UNREACHED_TPM, Host, Tally
-from benchmarks.speed.peers import OFFLINE, PEERS
+from benchmarks.speed.peers import PEERS
 
 CLIENTS = Path(__file__).parent / "clients"
 FLOOR, JOB_FILE, STUDY, WIDE = "floor", "job file", "narrow study", "wide study"
@@ -133,10 +133,13 @@ def prepared(
 
     The wide study's replies are wordy, unless `terse`.
     """
-    folder, url = Path(tempfile.mkdtemp(prefix="speed-")), host.url(delay, client == WIDE and not terse)
+    folder, url = (
+        Path(tempfile.mkdtemp(prefix="speed-")),
+        host.url(delay, "wordy" if client == WIDE and not terse else "terse"),
+    )
     variables = harness.environment(url)
     if client in PEERS:
-        variables |= OFFLINE | {"OPENAI_BASE_URL": url, "HOME": str(folder), "PYTHONPATH": ""}
+        variables |= PEERS[client].environment(url, folder)
     try:
         yield Work(host, folder, _command(client, folder, url, calls, concurrency), variables)
     finally:
