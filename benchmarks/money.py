@@ -29,7 +29,7 @@ from tests.loopback import Answer, Loopback
 MARGIN = 2
 LANGUAGES = {"DEU": ("en", "de"), "BGD": ("en", "bn"), "USA": ("en",)}
 PRICE = {"input": 2.5, "output": 10}  # GPT-4o's
-SHARPNESS = 4  # the power to which the people's shares are raised: a model varies less than people do
+SHARPNESS = 4  # the power to which the people's shares are raised, so that the model varies less
 CHARACTERS_A_TOKEN = 4
 OPEN_REPLY_CHARACTERS = 600
 MOST_REPETITIONS = 1000
