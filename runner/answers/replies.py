@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from runner.engine.vetting import says_something
-from runner.judge.chain import goes_to_judge, read_by_rules
+from runner.judge.chain import goes_to_judge
 from runner.replies.columns import RowReading, read_rows
+from runner.replies.notes import read_by_rules
 from runner.survey.forms import Form
 
 # Why there is no answer, where that is not for the rules to say.

@@ -86,6 +86,7 @@ class Endings:
             seed=job.seed,
             judged=job.judged,
             seconds=seconds,
+            note=request.note,
         )
         try:
             position = self._segment.write_call(record)

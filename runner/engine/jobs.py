@@ -12,7 +12,7 @@ from providers.catalogue import Host
 from providers.prices import Price
 from providers.types import Body, Usage, Wire, asks_for_flex
 from runner.log.identity import job_id, seed_of
-from runner.log.records import REPLY_SLOT, Manifest
+from runner.log.records import REPLY_SLOT, Manifest, Result
 
 _SLOT = REPLY_SLOT.encode()
 _EMPTY_BOUND = input_bound(b"")  # what a host adds once a call
@@ -54,7 +54,8 @@ class EncodedRequest:
     output_bound: int | None
     worst: int  # for a follow-up, with room for the reply that it will hold
     follow_ups: "tuple[EncodedRequest, ...]" = ()
-    wants_follow_up: Callable[[str, str], bool] = lambda text, finish: False  # from a result's text and finish
+    wants_follow_up: Callable[[Result], bool] = lambda result: False
+    note: Callable[[str, str], str] | None = None  # see `Link.note`
     excerpt: Callable[[str], str] = str  # for a follow-up: the part of the chain's first reply that fills REPLY_SLOT
     topic: Callable[[str], str] | None = None  # for a follow-up that few replies need: see `Link.topic`
     usual_output: int | None = None  # tokens, for an estimate, where a reply is neither a number nor prose

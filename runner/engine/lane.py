@@ -112,7 +112,7 @@ class FollowUps:
     def add(self, job: Job, result: Result, position: int) -> int:
         """Gives how many jobs that makes beyond those counted on."""
         added = 0
-        if job.request.wants_follow_up(result.text, result.finish):
+        if job.request.wants_follow_up(result):
             for request in job.request.follow_ups:
                 if request.topic:
                     if (topic := request.topic(result.text)) in self._topics:

@@ -1,6 +1,7 @@
 """Turning a reply or a fault into its record, the same way live and in a batch."""
 
 import time
+from collections.abc import Callable
 
 from providers.types import Fault, Reply
 from runner.log.records import Failure, Result
@@ -20,6 +21,7 @@ def result_record(
     judged: str | None,
     seconds: float | None = None,
     batch: str | None = None,
+    note: Callable[[str, str], str] | None = None,
 ) -> Result:
     usage, finish = reply.usage, "length" if reply.finish == "unknown" else reply.finish
     return Result(
@@ -45,6 +47,7 @@ def result_record(
         over_limit=bool(usage and output_bound and usage.output > output_bound + _END_TOKENS),
         logprobs=reply.logprobs,
         extra=reply.extra,
+        reading=note(reply.text, finish) if note else "",
     )
 
 

@@ -4,7 +4,7 @@ The engine walks the chain call by call (`judge_links`), and the tables a column
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from operator import attrgetter
 
 from runner.judge.prompt import TRIES as TRIES
@@ -12,23 +12,12 @@ from runner.judge.verdicts import read_verdict
 from runner.log.history import Link
 from runner.log.identity import digest
 from runner.log.manifest import StudyManifest
-from runner.replies import read_closed, strip_reasoning
+from runner.log.records import Result
+from runner.replies import strip_reasoning
+from runner.replies.notes import note_on, read_by_rules
 from runner.replies.reading import Reading
 from runner.survey.design import METHODS
 from runner.survey.forms import Form, items_of
-
-_WITHOUT_TEXT = {"length": Reading("truncated", reason="cut_off"), "stop": Reading("unreadable", reason="empty")}
-_REMEMBERED_TEXTS = 4096
-
-
-def read_by_rules(form: Form, text: str, finish: str) -> Reading:
-    """To the rules, all prose is unreadable."""
-    if not form.method.is_open:
-        codes = form.item.shown_numbers(form.order) if form.item.asks_codes else ()
-        return read_closed(text, form.labels, form.item, form.language, finish, form.reasoning_first, codes)
-    if finish == "refusal":
-        return Reading("refused", reason="refusal")
-    return Reading("unreadable") if strip_reasoning(text).strip() else _WITHOUT_TEXT[finish]
 
 
 def goes_to_judge(form: Form, reading: Reading) -> bool:
@@ -62,16 +51,16 @@ def forms_of(manifest: StudyManifest) -> tuple[list[Form], list[int]]:
     return forms, form_of_cell
 
 
+def _wants_verdict(form: Form, reply: Result) -> bool:
+    return goes_to_judge(form, read_by_rules(form, reply.text, reply.finish, reply.reading))
+
+
+def _is_invalid(form: Form, verdict: Result) -> bool:
+    return read_verdict(verdict.text, form.item) is None
+
+
 def judge_links(manifest: StudyManifest) -> dict[str, Link]:
     forms, form_of_cell = forms_of(manifest)
-
-    @lru_cache(_REMEMBERED_TEXTS)
-    def wants_verdict(form: int, text: str, finish: str) -> bool:
-        return goes_to_judge(forms[form], read_by_rules(forms[form], text, finish))
-
-    @lru_cache(_REMEMBERED_TEXTS)
-    def is_invalid(form: int, verdict: str, finish: str) -> bool:
-        return read_verdict(verdict, forms[form].item) is None
 
     link = partial(Link, repetitions=manifest.repetitions)
     links, judges = {}, list(manifest.judges)
@@ -79,14 +68,19 @@ def judge_links(manifest: StudyManifest) -> dict[str, Link]:
         if not cell.judge_requests:
             continue
         first_tries = tuple(tries[0] for tries in cell.chains)
-        links[cell.request] = link(first=True, next=first_tries, wants_next=partial(wants_verdict, form))
+        links[cell.request] = link(
+            first=True,
+            next=first_tries,
+            wants_next=partial(_wants_verdict, forms[form]),
+            note=partial(note_on, forms[form]),
+        )
         for judge, tries in zip(judges, cell.chains, strict=True):
             for number, request in enumerate(tries):
                 shared = cell.judge_prompt if number == 0 else None
                 links[request] = link(
                     first=False,
                     next=tries[number + 1 : number + 2],
-                    wants_next=partial(is_invalid, form),
+                    wants_next=partial(_is_invalid, forms[form]),
                     topic=partial(topic_of, judge + shared) if shared else None,
                 )
     return links

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from providers.types import Body
-from runner.judge.chain import TRIES, goes_to_judge, read_by_rules
+from runner.judge.chain import TRIES, goes_to_judge
 from runner.judge.prompt import closed_judge_messages, with_reply
 from runner.judge.reading import verdict_reading
 from runner.judge.verdicts import verdict_format
 from runner.log.identity import digest
 from runner.replies import strip_reasoning
+from runner.replies.notes import read_by_rules
 from runner.survey.design import CLOSED_METHODS, METHODS
 from runner.survey.forms import Form, items_of
 from runner.survey.model import Persona, Survey

@@ -20,7 +20,8 @@ class Link:
 
     first: bool
     next: tuple[str, ...]
-    wants_next: Callable[[str, str], bool]  # from a result's text and finish
+    wants_next: Callable[[Result], bool]
+    note: Callable[[str, str], str] | None = None  # gives `Result.reading`, from a reply's text and finish
     repetitions: int  # results of later ones are not part of the plan
     topic: Callable[[str], str] | None = None  # from the reply that it follows. Follow-ups with one topic share a call
 
@@ -110,7 +111,7 @@ def _note_result(history: History, links: Mapping[str, Link], result: Result, at
         if topic := history.topics.pop((result.request, result.repetition), None):
             history.settled.add(topic)
         history.follow_ups_done[result.request] |= 1 << result.repetition
-    if link and link.next and result.repetition < link.repetitions and link.wants_next(result.text, result.finish):
+    if link and link.next and result.repetition < link.repetitions and link.wants_next(result):
         for request in link.next:
             if topic_of := links[request].topic:
                 if (topic := topic_of(result.text)) in history.settled:

@@ -84,6 +84,7 @@ class RequestBook:
             if link := self.links.get(request):
                 asked.encoded.follow_ups = tuple(map(self.encoded, link.next))
                 asked.encoded.wants_follow_up, asked.encoded.topic = link.wants_next, link.topic
+                asked.encoded.note = link.note
                 asked.encoded.excerpt = strip_reasoning  # a judge never sees a model's thinking
         return asked.encoded
 

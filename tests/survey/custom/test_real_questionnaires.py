@@ -11,7 +11,7 @@ import runner
 from runner.analysis.tables import analyse
 from runner.answers.collected import CollectedRows, read_answers
 from runner.errors import InputError
-from runner.judge.chain import read_by_rules
+from runner.replies.notes import read_by_rules
 from runner.spec.load import load_spec, survey_of
 from runner.survey.custom.instrument import read_instrument
 from runner.survey.custom.microdata import import_shares
