@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from providers.types import Fault, Reply
+from providers.types import Fault, Limits, Reply
 from runner.engine.health import MOST_REFUSALS, MOST_TRIES, Health, backoff
 from runner.engine.jobs import Job, cost_of
 from runner.engine.lane import FollowUps, Lane
@@ -13,6 +13,7 @@ from runner.engine.outcomes import excess_billed, failure_record, result_record
 from runner.engine.risk import Exposure, HoldBack, Probe, is_passing
 from runner.engine.state import RunState
 from runner.engine.vetting import MOST_EMPTY_TRIES, vetted
+from runner.log.files import LogWriteError
 from runner.log.writer import Segment
 
 
@@ -29,6 +30,19 @@ class Caller:
     short_of_money: bool = False
 
 
+@dataclass(slots=True, eq=False)
+class Call:
+    caller: Caller
+    job: Job
+    hold: int  # the money kept back for its follow-ups
+    tokens: int  # as the limiter counted them
+    ticket: float
+    held_back: bool
+    probe: Probe | None = None  # sent in the job's place
+    started: float = 0.0
+    ended: float = 0.0
+
+
 class Endings:
     def __init__(
         self, segment: Segment, ledger: Ledger, state: RunState, follow_ups: FollowUps, failed_before: set[str]
@@ -38,21 +52,47 @@ class Endings:
         self._state = state
         self._follow_ups = follow_ups
         self._failed_before = failed_before
+        self._unflushed: list[int] = []  # the replies' positions
 
-    def ended(self, caller: Caller, job: Job, hold: int, outcome: Reply | Fault, started: float) -> None:
+    def ended(self, call: Call, outcome: Reply | Fault, limits: Limits | None) -> None:
+        """A reply is only in the log after `flush`."""
+        caller, job = call.caller, call.job
         if isinstance(outcome, Reply):
-            caller.hold_back.replied(started)
+            caller.limiter.finished(call.ticket, call.tokens, _tokens_used(job, outcome), limits)
+        elif outcome.action == "slow_down":
+            caller.limiter.refused(call.ticket, call.tokens, outcome.retry_after, limits)
+        else:
+            caller.limiter.finished(call.ticket, call.tokens, None, limits)
+        if call.held_back:
+            caller.hold_back.end_test(outcome, call.ended, was_probe=call.probe is not None)
+        if call.probe:
+            self._probed(caller, job, call.hold, call.probe, outcome)
+        else:
+            self._answered(call, outcome)
+
+    def flush(self) -> None:
+        try:
+            self._segment.flush_calls()
+        except LogWriteError as error:
+            self._state.disk_error = str(error)
+            self._state.uncount_replies(sum(not self._segment.has_written(position) for position in self._unflushed))
+        self._unflushed.clear()
+
+    def _answered(self, call: Call, outcome: Reply | Fault) -> None:
+        caller, job, hold = call.caller, call.job, call.hold
+        if isinstance(outcome, Reply):
+            caller.hold_back.replied(call.started)
             outcome = vetted(outcome, job.request.output_bound, needs_first_token=job.request.needs_first_token)
         cost = cost_of(job.request.target.price, outcome.usage, False)
         if isinstance(outcome, Reply):
-            self._replied(caller, job, hold, outcome, cost, time.monotonic() - started)
+            self._replied(caller, job, hold, outcome, cost, call.ended - call.started)
             return
         if outcome.maybe_billed and not outcome.usage:
             caller.exposure.lose(job.worst, time.monotonic())
         self._ledger.settle(job.worst, hold, cost if outcome.usage or outcome.maybe_billed else 0)
         (self._came_empty if outcome.empty else self._faulted)(caller, job, outcome, cost)
 
-    def probed(self, caller: Caller, job: Job, hold: int, probe: Probe, outcome: Reply | Fault) -> None:
+    def _probed(self, caller: Caller, job: Job, hold: int, probe: Probe, outcome: Reply | Fault) -> None:
         """What a probe says is no answer to its job, which goes back in line."""
         target, now = job.request.target, time.monotonic()
         self._state.say_once(
@@ -89,9 +129,10 @@ class Endings:
             note=request.note,
         )
         try:
-            position = self._segment.write_call(record)
+            position = self._segment.add_call(record)
         finally:
             self._ledger.settle(job.worst, hold, cost)
+        self._unflushed.append(position)
         caller.health.replied()
         state.count_reply(request.target.name, reply)
         if excess := excess_billed(record, job.worst, limit):
@@ -136,3 +177,10 @@ class Endings:
         if final or cost:
             record = failure_record(job.request.id, job.repetition, fault, final=final, cost=cost, worst=job.worst)
             self._segment.write_call(record)
+
+
+def _tokens_used(job: Job, reply: Reply) -> int | None:
+    if reply.usage is None:
+        return None
+    limit = job.request.output_bound if job.request.target.wire.counts_output_limit else None
+    return reply.usage.input + (limit or reply.usage.output)

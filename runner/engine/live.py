@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from providers.types import Reply
+from providers.types import Fault, Limits, Reply
 from runner.engine.admission import Admission
-from runner.engine.endings import Caller, Endings
+from runner.engine.endings import Call, Caller, Endings
 from runner.engine.health import Health
 from runner.engine.jobs import Job, Target
 from runner.engine.lane import FollowUps, Lane
@@ -46,8 +46,8 @@ class LiveLoop:
         self._transport = LiveTransport()
         self._limiters: dict[tuple[str, str], Limiter] = {}
         self._changed = asyncio.Event()
-        self._calls: set[asyncio.Task[None]] = set()
-        self._in_flight = 0
+        self._in_flight: dict[Call, asyncio.Task[None]] = {}
+        self._ended: list[tuple[Call, Reply | Fault, Limits | None]] = []
         self._last_sent = time.monotonic()
         self._crash: Exception | None = None
         self._follow_ups: FollowUps | None = None
@@ -75,6 +75,7 @@ class LiveLoop:
         try:
             while True:
                 self._changed.clear()
+                self._take_in()
                 if self._state.sending and self._crash is None:
                     admission.admit_what_fits()
                     await self._fill(providers)
@@ -82,10 +83,12 @@ class LiveLoop:
                     break
                 await self._changed.wait()
         finally:
-            for task in self._calls:
+            for task in self._in_flight.values():
                 task.cancel()
             with anyio.CancelScope(shield=True):
-                await asyncio.gather(*self._calls, return_exceptions=True)
+                await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+            self._take_in()
+            self._in_flight.clear()
         if self._crash:
             raise self._crash
 
@@ -194,12 +197,12 @@ class LiveLoop:
         caller.exposure.calls += 1
         caller.exposure.in_flight += job.worst
         caller.in_flight += 1
-        self._in_flight += 1
         self._last_sent = now
+        call = Call(caller, job, hold, tokens, await caller.limiter.take(tokens), held_back)
         if held_back:
             caller.hold_back.begin_test()
-        ticket = await caller.limiter.take(tokens)
-        self._calls.add(self._loop.create_task(self._call(caller, job, hold, tokens, ticket, held_back)))
+            call.probe = probe_for(job) if caller.hold_back.wants_probe else None
+        self._in_flight[call] = self._loop.create_task(self._send(call))
         return True
 
     def _may_risk(self, exposure: Exposure, job: Job) -> bool:
@@ -214,36 +217,43 @@ class LiveLoop:
         )
         return False
 
-    async def _call(self, caller: Caller, job: Job, hold: int, tokens: int, ticket: float, held_back: bool) -> None:
-        target = job.request.target
+    async def _send(self, call: Call) -> None:
+        request = call.job.request
+        seconds = request.flex_seconds or request.target.host.timeout_seconds
+        call.started = time.monotonic()
         try:
-            started = time.monotonic()
-            probe = probe_for(job) if held_back and caller.hold_back.wants_probe else None
-            seconds = job.request.flex_seconds or target.host.timeout_seconds
-            outcome, limits = await self._transport.send(target, probe.payload if probe else job.payload, seconds)
-            if isinstance(outcome, Reply):
-                caller.limiter.finished(ticket, tokens, _tokens_used(job, outcome), limits)
-            elif outcome.action == "slow_down":
-                caller.limiter.refused(ticket, tokens, outcome.retry_after, limits)
-            else:
-                caller.limiter.finished(ticket, tokens, None, limits)
-            if held_back:
-                caller.hold_back.end_test(outcome, time.monotonic(), was_probe=probe is not None)
-            if probe:
-                self._endings.probed(caller, job, hold, probe, outcome)
-            else:
-                self._endings.ended(caller, job, hold, outcome, started)
-        except LogWriteError as error:
+            outcome, limits = await self._transport.send(request.target, (call.probe or call.job).payload, seconds)
+        except Exception as error:
+            self._note(error)
+            self._free_slot(call)
+        else:
+            call.ended = time.monotonic()
+            self._ended.append((call, outcome, limits))
+        self._changed.set()
+
+    def _take_in(self) -> None:
+        """All calls that have ended, together, which costs less. They are in the log before any other is sent."""
+        for call, outcome, limits in self._ended:
+            try:
+                self._endings.ended(call, outcome, limits)
+            except Exception as error:
+                self._note(error)
+            self._free_slot(call)
+        self._ended.clear()
+        self._endings.flush()
+
+    def _note(self, error: Exception) -> None:
+        if isinstance(error, LogWriteError):
             self._state.disk_error = str(error)
-        except Exception as error:  # a bug: let the other paid calls land before it is raised
+        else:  # a bug: let the other paid calls land before it is raised
             self._crash = error
-        finally:
-            caller.exposure.calls -= 1
-            caller.exposure.in_flight -= job.worst
-            caller.in_flight -= 1
-            self._in_flight -= 1
-            self._calls.discard(asyncio.current_task(self._loop))
-            self._changed.set()
+
+    def _free_slot(self, call: Call) -> None:
+        caller = call.caller
+        caller.exposure.calls -= 1
+        caller.exposure.in_flight -= call.job.worst
+        caller.in_flight -= 1
+        del self._in_flight[call]
 
 
 def _tokens_counted(job: Job) -> int:
@@ -251,10 +261,3 @@ def _tokens_counted(job: Job) -> int:
     request = job.request
     output = request.output_bound or 0 if request.target.wire.counts_output_limit else 0
     return min(len(job.payload), job.input_bound) // (4 if job.payload.isascii() else 2) + output
-
-
-def _tokens_used(job: Job, reply: Reply) -> int | None:
-    if reply.usage is None:
-        return None
-    limit = job.request.output_bound if job.request.target.wire.counts_output_limit else None
-    return reply.usage.input + (limit or reply.usage.output)

@@ -106,6 +106,11 @@ class RunState:
                 f"Warning: the model name or fingerprint that {name} reports changed from {first} to {version}.",
             )
 
+    def uncount_replies(self, count: int) -> None:
+        """Those that a full disk would not take."""
+        self.done -= count
+        self.answered -= count
+
     def count_empty(self, name: str, fault: Fault) -> None:
         if reason := self.first_calls.came_empty(name, fault):
             self.stop_model(name, reason)

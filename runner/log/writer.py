@@ -31,38 +31,45 @@ class _AppendOnlyFile:
         self._descriptor = os.open(path, flags, 0o666)
         self._size = 0
         self._lines = 0
-        self._whole_size = 0  # without a line that a full disk has torn
+        self.whole_size = 0  # without a line that a full disk has torn
         self.synced_size = 0
         self._seals = Seals(path.name)
         # What a full disk would not take goes out first next time, so that no line is torn in mid-file.
-        self._unwritten = b""
+        self._unwritten = bytearray()
+
+    def add(self, record: bytes) -> int:
+        """Gives the offset that its line will have after `flush`."""
+        offset = self._size + len(self._unwritten)
+        self._lines += 1
+        self._unwritten += self._seals.add(record, self._lines)
+        return offset
 
     def append(self, record: bytes) -> int:
-        self._lines += 1
-        return self._write(self._seals.add(record, self._lines))
+        offset = self.add(record)
+        self.flush()
+        return offset
 
     def append_lines(self, lines: bytes) -> None:
         records = lines.split(b"\n")[:-1]
         numbers = range(self._lines + 1, self._lines + 1 + len(records))
         self._lines += len(records)
-        self._write(b"".join(map(self._seals.add, records, numbers)))
+        self._unwritten += b"".join(map(self._seals.add, records, numbers))
+        self.flush()
 
-    def _write(self, data: bytes) -> int:
-        """Hand the bytes to the kernel, where they outlive this process. Gives their offset."""
-        offset = self._size + len(self._unwritten)
-        self._unwritten += data
+    def flush(self) -> None:
+        """Hand the lines to the kernel, where they outlive this process."""
         try:
             while self._unwritten:
                 written = os.write(self._descriptor, self._unwritten)
                 self._size += written
-                self._unwritten = self._unwritten[written:]
+                if line_end := self._unwritten.rfind(b"\n", 0, written) + 1:
+                    self.whole_size = self._size - written + line_end
+                del self._unwritten[:written]
         except OSError as error:
             raise self._failure(error) from error
-        self._whole_size = self._size
-        return offset
 
     def sync(self) -> None:
-        size = self._whole_size
+        size = self.whole_size
         if size != self.synced_size:
             try:
                 os.fsync(self._descriptor)
@@ -72,7 +79,7 @@ class _AppendOnlyFile:
 
     def close(self) -> None:
         with suppress(LogWriteError):
-            self._write(b"")
+            self.flush()
         with suppress(LogWriteError):
             self.sync()
         os.close(self._descriptor)
@@ -104,6 +111,17 @@ class Segment:
     def write_call(self, record: CallRecord) -> int:
         """Gives the record's position."""
         return self._file("calls").append(_encode(record)) + self.number * SEGMENT_SPAN
+
+    def add_call(self, record: CallRecord) -> int:
+        """Gives the position that the record will have after `flush_calls`, which writes many at the cost of one."""
+        return self._file("calls").add(_encode(record)) + self.number * SEGMENT_SPAN
+
+    def flush_calls(self) -> None:
+        if "calls" in self._files:
+            self._files["calls"].flush()
+
+    def has_written(self, position: int) -> bool:
+        return position % SEGMENT_SPAN < self._files["calls"].whole_size
 
     def write_money(self, record: MoneyRecord | Reconciled) -> None:
         """Returns only once the record is on the disk itself."""
