@@ -77,7 +77,7 @@ PEERS = {
             label="QSTN",
             requirements=("qstn==0.5.4",),
             resumes=False,
-            jobs=10_000,
+            jobs=5000,
             section="survey",
             interpreter="python3.12",
         ),

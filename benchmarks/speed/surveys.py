@@ -22,7 +22,7 @@ from runner.survey.model import Persona
 from runner.survey.persona import persona_text
 from runner.survey.wvs7 import wvs7_instrument
 
-SIZES = (1000, 10_000)  # in calls
+SIZES = (1000, 5000)  # in calls
 ITEMS = 20
 CONCURRENCY = 64
 SAMPLING = {"temperature": 0.7, "max_tokens": harness.MAX_TOKENS}
