@@ -77,6 +77,15 @@ def test_a_told_limit_that_is_too_high_is_corrected(window, hint):
     assert trial.refused_share <= 0.05
 
 
+def test_a_told_rate_shortens_the_slow_start():
+    def sent_by(seconds, rpm):
+        trial = Trial(AtRandom(0), 2000, rpm=rpm, concurrency=2000, latency="real").run()
+        return sum(at < trial.accepted[0][0] + seconds for at, _ in trial.accepted)
+
+    assert sent_by(0.25, 10**7) < 20
+    assert sent_by(0.5, None) < 300 < 2000 == sent_by(0.5, 10**7)
+
+
 @pytest.mark.parametrize(("told", "stated"), [(600, 1200), (1200, 600), (None, 600)])
 def test_the_lower_of_told_and_stated_holds(told, stated):
     trial = Trial(AtRandom(0), 200, rpm=told, headers=Limits(rpm=stated)).run()

@@ -15,6 +15,7 @@ STRAY_GAP = 20  # calls; a 429 with no other among so many before it may be a st
 RAMP_START = 2  # calls in flight
 RAMP_DOUBLING = 0.08  # seconds
 RAMP_SECONDS = 16 * RAMP_DOUBLING
+TOLD_RAMP_SECONDS = 4 * RAMP_DOUBLING  # with a told rate there is no limit to feel for, only a bad key to hear of
 
 
 class Limiter:
@@ -25,6 +26,7 @@ class Limiter:
         self._told = Limits(rpm, tpm)
         self._stated = Limits()
         self._share = share
+        self._ramp_seconds = TOLD_RAMP_SECONDS if rpm else RAMP_SECONDS
         self._wake = wake
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = inf
@@ -117,7 +119,7 @@ class Limiter:
             self._learner.review(SentCall(self._sent, now))
             self._apply_limits()
             return self._wait(now)
-        if now - self._first_sent < RAMP_SECONDS and len(self._in_flight) >= RAMP_START:
+        if now - self._first_sent < self._ramp_seconds and len(self._in_flight) >= RAMP_START:
             wait = self._first_sent + RAMP_DOUBLING * log2((len(self._in_flight) + 1) / RAMP_START) - now
             if wait > 0:
                 return wait
