@@ -21,6 +21,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw CPU a request")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the large runs there")
+    parser.add_argument("--against", type=Path, metavar="FOLDER", help="compare CPU a request with that checkout's")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     options.section = options.section or list(SECTIONS)
@@ -41,7 +42,7 @@ def main() -> None:
         restart_isolated(["-m", "benchmarks.speed", *sys.argv[1:], "--isolated"])
     print(harness.table(["Measure", "Figure", "Target", "Verdict"], []), flush=True)
     with serving() as host:
-        bench = Bench(host, peers, options.scale, options.repeats, options.keep)
+        bench = Bench(host, peers, options.scale, options.repeats, options.keep, options.against)
         for section in options.section:
             for row in SECTIONS[section](bench):
                 print(harness.table_row([*row[:3], "" if row.met is None else harness.verdict(row.met)]), flush=True)

@@ -22,6 +22,7 @@ class Bench:
     scale: float
     repeats: int
     keep: Path | None = None  # where the large run folders go
+    against: Path | None = None  # the source of an earlier version
     cpu_ms: dict[str, float] = field(default_factory=dict)  # by label, for the chart
     seconds_at_a_million: dict[str, float] = field(default_factory=dict)  # by stage
 

@@ -4,43 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 
-from benchmarks.speed import sizes, surveys
+from benchmarks.speed import cpu, sizes, surveys
 from benchmarks.speed.bench import Bench, Row
 from benchmarks.speed.host import CALLS_A_MARK
 from benchmarks.speed.work import CALLS_A_REPETITION, FLOOR, JOB_FILE, STUDY, WIDE, prepared, run_once
 
-CPU_CALLS = 42_000
 SLOW_ROUNDS = 30  # of replies that take a second
-
-
-def cpu(bench: Bench) -> Iterator[Row]:
-    """The slope between two run sizes leaves start-up out. Clients take turns, so that other load hits all alike."""
-    most_calls = dict.fromkeys((FLOOR, JOB_FILE, STUDY, WIDE), bench.scaled(CPU_CALLS, 2 * CALLS_A_REPETITION))
-    most_calls |= {peer.name: bench.scaled(peer.jobs, peer.jobs // 2) for peer in bench.peers_in("cpu")}
-    slopes = defaultdict(list)
-    for _ in range(bench.repeats):
-        for client, size in most_calls.items():
-            small, large = (run_once(bench.host, client, calls) for calls in (size // 6, size))
-            calls = large.tally.calls - small.tally.calls
-            slopes[client].append(1000 * (large.process.cpu_seconds - small.process.cpu_seconds) / calls)
-            if client == FLOOR:
-                slopes["server"].append(1000 * large.tally.cpu_seconds / large.tally.calls)
-    ms = {client: median(found) for client, found in slopes.items()}
-    if drowned := [client for client, slope in ms.items() if slope <= 0]:
-        raise RuntimeError(f"Other load drowned out the cost of {', '.join(drowned)}. Raise --scale or --repeats.")
-    yield Row("CPU a request: the server", f"{ms['server']:.3f} ms")
-    yield Row("CPU a request: the floor", f"{ms[FLOOR]:.3f} ms")
-    bench.cpu_ms["bare aiohttp loop"] = ms[FLOOR]
-    for client, most in ((WIDE, 1.3), (STUDY, 1.2), (JOB_FILE, 1.3)):
-        ratio = ms[client] / ms[FLOOR]
-        figure = f"{ms[client]:.3f} ms, {ratio:.2f} × the floor"
-        yield Row(f"CPU a request: {client}", figure, f"at most {most} ×", ratio <= most)
-        bench.cpu_ms[f"culture-runner, {client}"] = ms[client]
-    for peer in bench.peers_in("cpu"):
-        ratio = ms[peer.name] / ms[JOB_FILE]
-        row = Row(f"CPU a request: {peer.label}", f"{ms[peer.name]:.2f} ms, {ratio:.1f} × our job file")
-        yield row._replace(target="at least 5 ×", met=ratio >= 5) if peer.resumes else row
-        bench.cpu_ms[peer.label] = ms[peer.name]
 
 
 def _shares_of_ideal(bench: Bench, client: str, concurrency: int) -> tuple[float, float]:
@@ -85,11 +54,12 @@ def start(bench: Bench) -> Iterator[Row]:
 
 
 SECTIONS = {
-    "cpu": cpu,
+    "cpu": cpu.per_request,
     "survey": surveys.end_to_end,
     "slow": slow_replies,
     "start": start,
     "log": sizes.log_size,
+    "job-file": sizes.job_file,
     "million": sizes.million,
     "ten-million": sizes.ten_million,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from benchmarks.harness import Measured, progress
 from benchmarks.speed.bench import Bench, Row
-from benchmarks.speed.work import WIDE, WIDE_JOBS_A_COUNTRY, WIDE_JOBS_A_REPETITION, Work, prepared
+from benchmarks.speed.work import JOB_FILE, WIDE, WIDE_JOBS_A_COUNTRY, WIDE_JOBS_A_REPETITION, Work, prepared
 
 MILLION = 13 * WIDE_JOBS_A_REPETITION
 TEN_MILLION = 10 * MILLION
@@ -106,6 +106,16 @@ def ten_million(bench: Bench) -> Iterator[Row]:
         ratios = {stage: seconds / small[stage] for stage, seconds in found.timed.items()}
         figure = ", ".join(f"{stage} {ratio:.1f} ×" for stage, ratio in ratios.items())
         yield Row("One million jobs to ten million", figure, "at most 12 ×", max(ratios.values()) <= 12)
+
+
+def job_file(bench: Bench) -> Iterator[Row]:
+    jobs = bench.scaled(10**6, 1000)
+    with prepared(bench.host, JOB_FILE, jobs) as work:
+        run, resume = work.run().process, work.resume()
+    name, share = f"job file of {jobs:,} distinct prompts", resume.seconds / run.seconds
+    yield Row(f"Memory while running: {name}", f"{run.peak_bytes / 1e6:.0f} MB", "under 200 MB", run.peak_bytes < 200e6)
+    figure = f"{resume.seconds:.1f} s, {share:.1%} of the run"
+    yield Row(f"Resuming when finished: {name}", figure, "at most 5%", share <= 0.05)
 
 
 def log_size(bench: Bench) -> Iterator[Row]:

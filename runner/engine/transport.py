@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
 from typing import Any
 
 import aiohttp
@@ -49,11 +50,14 @@ class LiveTransport:
             del self._deadlines[task]
             task.cancel()
 
-    async def send(self, target: Target, payload: bytes, seconds: float) -> tuple[Reply | Fault, Limits | None]:
+    def send(self, target: Target, payload: bytes, seconds: float) -> Awaitable[tuple[Reply | Fault, Limits | None]]:
+        return (self._post_and_check if target.wire.cuts_prompts else self._post)(target, payload, seconds)
+
+    async def _post_and_check(
+        self, target: Target, payload: bytes, seconds: float
+    ) -> tuple[Reply | Fault, Limits | None]:
         outcome, limits = await self._post(target, payload, seconds)
-        if target.wire.cuts_prompts and isinstance(outcome, Reply):
-            outcome = await self._unless_cut(target, payload, outcome)
-        return outcome, limits
+        return await self._unless_cut(target, payload, outcome) if isinstance(outcome, Reply) else outcome, limits
 
     async def _unless_cut(self, target: Target, payload: bytes, reply: Reply) -> Reply | Fault:
         if reply.usage is None:
