@@ -44,13 +44,19 @@ _DEARER_FIELDS = {
 
 def input_bound(payload: bytes) -> int:
     """The most prompt tokens that an encoded JSON body can be billed for: no token is shorter than a byte."""
-    size = len(payload)
-    if not payload.isascii() or b"\\u" in payload:
-        size = max(size, _normalised_size(payload))
+    size = text_bound(payload)
     if b'"schema"' in payload:
         size += _SCHEMA_TOKENS
     if b'"tools"' in payload or b'"functions"' in payload:
         size += _TOOL_TOKENS
+    return size
+
+
+def text_bound(payload: bytes) -> int:
+    """The same for JSON that is known to hold no schema or tool."""
+    size = len(payload)
+    if not payload.isascii() or b"\\u" in payload:
+        size = max(size, _normalised_size(payload))
     return size + _TEMPLATE_TOKENS
 
 

@@ -115,7 +115,7 @@ class Endings:
 
     def _replied(self, caller: Caller, job: Job, hold: int, reply: Reply, cost: int | None, seconds: float) -> None:
         request, state = job.request, self._state
-        limit, seconds = request.output_bound, round(seconds, 4)
+        limit, seconds = request.output_bound, int(seconds * 10_000) / 10_000
         record = result_record(
             request.id,
             job.repetition,

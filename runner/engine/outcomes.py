@@ -9,6 +9,10 @@ from runner.log.records import Failure, Result
 _END_TOKENS = 2  # a host that keeps to the limit may still bill the marks that end a reply
 
 
+def _now() -> float:
+    return time.time_ns() // 1_000_000 / 1000  # several times as quick as `round`
+
+
 def result_record(
     request: str,
     repetition: int,
@@ -29,7 +33,7 @@ def result_record(
         repetition=repetition,
         text=reply.text,
         finish=finish,
-        at=round(time.time(), 3),
+        at=_now(),
         cost=cost,
         input_tokens=usage.input if usage else None,
         output_tokens=usage.output if usage else None,
@@ -59,7 +63,7 @@ def failure_record(
         repetition=repetition,
         message=fault.message,
         final=final,
-        at=round(time.time(), 3),
+        at=_now(),
         status=fault.status,
         cost=cost,
         batch=batch,

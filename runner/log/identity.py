@@ -22,7 +22,12 @@ def _canonical(value: Any) -> Any:
 
 def digest(*parts: Any) -> str:
     """A hash of JSON values in which key order does not matter, and 1.0 is 1."""
-    encoded = orjson.dumps([CANONICAL_FORM, _canonical(parts)], option=orjson.OPT_SORT_KEYS)
+    return digest_of_texts(*_canonical(parts))
+
+
+def digest_of_texts(*parts: Any) -> str:
+    """The same, but quicker, for values that hold no number."""
+    encoded = orjson.dumps([CANONICAL_FORM, parts], option=orjson.OPT_SORT_KEYS)
     return sha256(encoded).hexdigest()[:ID_LENGTH]
 
 

@@ -5,14 +5,14 @@ from array import array
 import orjson
 from msgspec import Raw, Struct
 
-from providers.bounds import input_bound, token_limit, unbounded
+from providers.bounds import input_bound, text_bound, token_limit, unbounded
 from providers.images import USUAL_TOKENS, is_image, most_tokens, without_attachments
 from providers.types import Body
 from runner.engine.jobs import EncodedRequest, Template, encode
 from runner.files.messages import quoted, suggestion
 from runner.log import records
 from runner.log.files import decoder_for
-from runner.log.identity import digest
+from runner.log.identity import digest, digest_of_texts
 from runner.planning.roster import Member, no_effect_warnings
 
 _MOST_TEMPLATES = 1000
@@ -62,12 +62,12 @@ class ModelLines:
             if shape and sent == encoded and len(self._by_shape) < _MOST_TEMPLATES:
                 self._by_shape[shape] = template, settings_id
             encoded = sent
-        bound = input_bound(encoded) if shape else self._bound_of_parts(messages, encoded)
+        bound = text_bound(encoded) if shape else self._bound_of_parts(messages, encoded)
         self.places.append(place)
         self.worst.append(template.target.worst(template.head_bound + bound, template.output_bound))
         self._message_bounds.append(bound)
         self._templates.append(template if known else None)
-        return digest(settings_id, name, messages)
+        return (digest_of_texts if known else digest)(settings_id, name, messages)
 
     def id_of(self, name: str, body: Body) -> str:
         settings = {field: value for field, value in body.items() if field != "messages"}
