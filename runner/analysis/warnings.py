@@ -22,6 +22,8 @@ WarningKind = Literal[  # the gravest first
     "damaged_log",
     "unfit_judge",
     "model_changed",
+    "sources_differ",
+    "sources_combined",
     "partial",
     "non_answers",
     "cut_replies",
@@ -103,6 +105,8 @@ def _partial(evidence: Evidence) -> Iterator[Caution]:
 
 
 def _judge(evidence: Evidence) -> Iterator[Caution]:
+    if "sources" in evidence.tables:  # each has a judge of its own, and its own warning
+        return
     resting = ["the open methods’ results"] * evidence.tables["outcomes"]["method"].is_in(OPEN_METHODS).any()
     if (closed := leaning_on_judge(evidence.answers)).height:
         read = f"where it read up to {percent(max(closed['share']))} of the replies"

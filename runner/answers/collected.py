@@ -12,6 +12,7 @@ from runner.answers.first_tokens import average_orders
 from runner.answers.replies import final_reason, read_replies
 from runner.answers.schema import ANSWERS, DISTRIBUTION_COLUMNS, MODEL_OUTCOMES, OUR_OUTCOMES
 from runner.answers.settings import SETTING_COLUMNS
+from runner.answers.stamps import STAMP
 from runner.answers.stated_shares import with_stated_shares
 from runner.answers.study import REPLY
 from runner.answers.typed_options import half_point, parse_answer, parse_numbers
@@ -31,9 +32,9 @@ from runner.survey.model import PERSONA_FIELDS, Item, Survey
 _OPTIONAL_FACTORS = {factor.column: factor for factor in FACTORS if factor.default is not None}
 _REQUIRED = (*(factor.column for factor in FACTORS if factor.default is None), "item", "repetition")
 _OPTIONAL = ("answer", "text", "outcome", *_OPTIONAL_FACTORS, "judge", "option_order", "cut", "id", *SETTING_COLUMNS)
-_OPTIONAL += (*PERSONA_FIELDS, "read_by", "reason", *DISTRIBUTION_COLUMNS)
+_OPTIONAL += (*PERSONA_FIELDS, "read_by", "reason", *DISTRIBUTION_COLUMNS, STAMP)
 _KEY = (*_REQUIRED, *_OPTIONAL_FACTORS)
-_JOB_ID = rf"^[0-9a-f]{{{ID_LENGTH}}}-\d+$"
+_JOB_ID = rf"^[0-9a-f]{{{ID_LENGTH}}}-\d+(~\d+)*$"  # `~2` marks another run's call of the same job
 _TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai", "verdadero"), True) | dict.fromkeys(
     ("", "false", "no", "0", "falsch", "faux", "falso"), False
 )

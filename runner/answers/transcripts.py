@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from runner.answers.stamps import STAMP, stamp_of
 from runner.answers.study import REPLY
 from runner.log.plans import Planned
 from runner.log.records import NANO, REPLY_SLOT, Request, Result
@@ -60,8 +61,9 @@ def study_details(planned: Planned, rows: pl.DataFrame) -> pl.DataFrame:
         _filled(messages[request], text, results[at]) if at is not None and request in messages else None
         for request, at, text in rows.select("judge_request", "judge_position", "text").iter_rows()
     ]
+    stamps = pl.Series(STAMP, [None if at is None else stamp_of(results[at]) for at in rows["position"]], pl.String)
     return call_columns(rows, messages, results).with_columns(
-        judge_messages=pl.Series(judge_messages, dtype=pl.String), verdict=rows["verdict"]
+        stamps, judge_messages=pl.Series(judge_messages, dtype=pl.String), verdict=rows["verdict"]
     )
 
 

@@ -19,7 +19,8 @@ COMMANDS = {
     "verify": "check every record of a run's log, and that its tables follow from it",
     "report": "rebuild answers, tables and report from the log, offline",
     "export": "write a row for each job of a run",
-    "score": "make tables and a report from answers collected elsewhere",
+    "score": "make tables and a report from answers collected elsewhere, or from several runs as one",
+    "pack": "write a study's replication package, without keys, private addresses or local paths",
     "audit": "check the judge: check, sample, score",
     "reference": "import survey microdata as a reference table",
     "translate": "make a wording file in further languages with the spec's judge",
@@ -159,7 +160,8 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
     shape = reading.add_mutually_exclusive_group()
     shape.add_argument("--json", action="store_true", help="make columns of replies that are JSON")
     shape.add_argument("--by-row", action="store_true", help="each row's majority label and agreement, and alpha")
-    score = add("score", None, "FILE")
+    score = add("score")
+    score.add_argument("sources", type=Path, nargs="+", metavar="FILE|RUN", help="files of answers, and runs' folders")
     score.add_argument("--out", type=Path, metavar="DIR", required=True, help="the folder to write")
     score.add_argument("--spec", type=Path, help="take instruments, wording, reference, key, seed and judge from it")
     for flag, field, what in (
@@ -172,6 +174,10 @@ def command_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argum
         )
     score.add_argument("--tables-only", action="store_true", help="draw no report")
     _add_sending_options(score)
+    pack = add("pack", None, "RUN")
+    pack.add_argument("--out", type=Path, metavar="FILE", required=True, help="the zip file to write")
+    pack.add_argument("--tables-only", action="store_true", help="leave out the figures and the report")
+    pack.add_argument("--allow-damage", action="store_true", help="pack a damaged log's sound records, and say so")
     for group in ("audit", "reference"):
         groups[group] = add(group).add_subparsers(required=True, metavar="ACTION")
         del each[group]

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -164,25 +165,29 @@ def _export(arguments: Namespace) -> int:
 def _score(arguments: Namespace) -> int:
     from runner.cli.show import show_outcome, show_results
     from runner.commands.score import score
+    from runner.commands.score_several import score_several
 
     own = {field: getattr(arguments, field) for field in ("instruments", "wording", "reference")}
     report = not arguments.tables_only
     judged: list[Outcome] = []
-    results = score(
-        arguments.file,
-        arguments.out,
-        arguments.spec,
-        notify,
-        own=own,
-        report=report,
-        flags=_options(arguments),
-        on_judged=judged.append,
+    first, *others = arguments.sources
+    scoring = partial(score_several, arguments.sources) if others or first.is_dir() else partial(score, first)
+    flags = _options(arguments)
+    results = scoring(
+        arguments.out, arguments.spec, notify, own=own, report=report, flags=flags, on_judged=judged.append
     )
     show_results(results, report=report)
-    if not judged:
-        return COMPLETE
-    show_outcome(judged[0])
-    return _exit_status(judged[0])
+    for outcome in judged:
+        show_outcome(outcome)
+    return max(map(_exit_status, judged), default=COMPLETE)
+
+
+def _pack(arguments: Namespace) -> int:
+    from runner.commands.pack import pack
+
+    pack(arguments.run, arguments.out, notify, report=not arguments.tables_only, allow_damage=arguments.allow_damage)
+    say(f"Wrote {arguments.out}. Its README.md says how to rebuild the results.")
+    return COMPLETE
 
 
 def _audit_check(arguments: Namespace) -> int:
@@ -260,6 +265,7 @@ HANDLERS: dict[str, Callable[[Namespace], int]] = {
     "report": _report,
     "export": _export,
     "score": _score,
+    "pack": _pack,
     "audit check": _audit_check,
     "audit sample": _audit_sample,
     "audit score": _audit_score,

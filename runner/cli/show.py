@@ -104,6 +104,9 @@ def _cell(value: object) -> str:
 
 def show_results(results: "Results", *, report: bool = True) -> None:
     """A row for each model and method, then the findings and the warnings."""
+    if "sources" in results.tables:
+        show_frame(results.tables["sources"].select("source", "source_model", "model", "counted", "repeated"))
+        say("")
     _show_scores(results)
     findings = results.tables["findings"]
     shown = findings if findings.height <= _MOST_FINDINGS else findings.filter(level="study")

@@ -65,14 +65,18 @@ def results_of(planned: Planned) -> Results:
 
 def _circumstances(tables: dict[str, pl.DataFrame], margin: float, judge: ModelRecord | None) -> Circumstances:
     usage = tables["usage"]
-    fails_check = "judge_fitness" in tables and tables["judge_fitness"]["verdict"].first() == "unfit"
-    fails_audit = "judge_audit" in tables and (tables["judge_audit"]["accuracy_high"].head(1) < FIT_ACCURACY).any()
     return Circumstances(
         margin=margin,
         judge=judge.name if judge else "",
-        judge_unfit=fails_check or fails_audit,
+        judge_unfit=has_unfit_judge(tables),
         spent_usd=None if usage["unknown_cost_calls"].sum() else float(usage["cost_usd"].sum()),
     )
+
+
+def has_unfit_judge(tables: dict[str, pl.DataFrame]) -> bool:
+    fails_check = "judge_fitness" in tables and tables["judge_fitness"]["verdict"].first() == "unfit"
+    fails_audit = "judge_audit" in tables and (tables["judge_audit"]["accuracy_high"].head(1) < FIT_ACCURACY).any()
+    return fails_check or fails_audit
 
 
 def finished(

@@ -59,4 +59,5 @@ def read_scored(folder: Path) -> Results:
         answers = with_later_columns(pl.read_parquet(folder / "answers.parquet", glob=False))
     except (OSError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{folder} is not as `score` left it, so score the answers again: {error}") from None
-    return scored_results(folder, folder.name, answers, scoring.survey, scoring.seed, scoring.equivalence_margin)
+    margin = scoring.equivalence_margin
+    return scored_results(folder, folder.name, answers, scoring.survey, scoring.seed, margin, scoring.provenance)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from runner.combining.source import Provenance
 from runner.commands.build import build_results
 from runner.errors import OutputError
 from runner.files.saving import Drafts, for_parquet
@@ -27,6 +28,7 @@ class Scoring(msgspec.Struct, frozen=True):
     seed: int
     survey: Survey
     equivalence_margin: float = EQUIVALENCE_MARGIN
+    provenance: Provenance | None = None
 
 
 def publish(run: Path, notify: Callable[[str], None], *, report: bool = True) -> Results:
@@ -63,8 +65,11 @@ def write_results(results: Results) -> None:
                 write_csv(table, file)
         if results.manifest is None:
             with drafts.of(folder / SCORING_FILE) as file:
-                file.write(msgspec.json.encode(Scoring(results.seed, results.survey, results.equivalence_margin)))
+                scoring = Scoring(results.seed, results.survey, results.equivalence_margin, results.provenance)
+                file.write(msgspec.json.encode(scoring))
     if results.manifest is None:
+        if results.provenance is None:
+            (folder / "tables" / "sources.csv").unlink(missing_ok=True)
         return
     # What was written about an earlier judge must not pass for the present one's.
     for name in JUDGE_TABLES:

@@ -13,6 +13,8 @@ from runner.analysis.warnings import Caution
 from runner.analysis.words import language_name, listing
 from runner.answers.collected import CollectedRows, one_of, read_answers
 from runner.answers.settings import read_settings
+from runner.combining.combine import with_one_judge
+from runner.combining.source import Provenance
 from runner.commands.build import finished
 from runner.commands.execute import Outcome
 from runner.commands.publish import write_all
@@ -49,16 +51,20 @@ def score(
     """`flags` and `on_judged` are for the calls of the spec's judge."""
     if spec is None:
         return write_all(score_file(file, out, own=own), notify, report=report)
-    if own and any(own.values()):
-        raise InputError("Name your own files in the spec or as options, but not both ways.")
-    given = read_document(spec, ScoringSpec)
-    loaded = LoadedSpec(given, spec.stem, spec.parent)
+    loaded = scoring_spec(spec, own)
+    given = loaded.spec
     judge = ScoringJudge(loaded, out, flags or RunFlags(), notify)
     survey, margin = survey_of(loaded)[0], given.equivalence_margin
     results = score_file(file, out, survey, given.seed, given.reasoning_first, judge=judge, margin=margin)
     if judge.outcome:
         on_judged(judge.outcome)
     return write_all(results, notify, report=report)
+
+
+def scoring_spec(spec: Path, own: OwnFiles | None) -> LoadedSpec:
+    if own and any(own.values()):
+        raise InputError("Name your own files in the spec or as options, but not both ways.")
+    return LoadedSpec(read_document(spec, ScoringSpec), spec.stem, spec.parent)
 
 
 def score_file(
@@ -75,22 +81,46 @@ def score_file(
 
     No survey means the built-in one with any `own` files, and the key rule, seed and margin that an export names.
     """
-    _check_folder(path, out)
+    check_folder(path, out)
     rows = CollectedRows(path)
     if survey is None:
-        files = {field: tuple(map(str, paths)) for field, paths in (own or {}).items() if paths}
-        key, seed, margin = read_settings(path, rows.frame, has_own_files=bool(files))
-        instruments = _instruments(rows, files.get("instruments", ()))
-        spec = convert_document(files | {"instruments": instruments, "key": key}, ScoringSpec, str(path))
-        survey, _ = survey_of(LoadedSpec(spec, path.stem, Path()))
+        survey, seed, margin = settings_in(rows, own)
+    return score_rows(rows, out, survey, seed, margin, reasoning_first=reasoning_first, judge=judge)
+
+
+def settings_in(rows: CollectedRows, own: OwnFiles | None) -> tuple[Survey, int, float]:
+    """The survey, seed and margin of a file that is scored without a spec."""
+    has_own_files = any((own or {}).values())
+    key, seed, margin = read_settings(rows.path, rows.frame, has_own_files=has_own_files)
+    builtin = _builtin_instruments(rows, (own or {}).get("instruments", ()))
+    return own_survey(own or {}, builtin, key, rows.path), seed, margin
+
+
+def own_survey(own: OwnFiles, builtin: Sequence[str], key: str, source: Path) -> Survey:
+    files = {field: tuple(map(str, paths)) for field, paths in own.items() if paths}
+    instruments = [*builtin, *files.get("instruments", ())]
+    spec = convert_document(files | {"instruments": instruments, "key": key}, ScoringSpec, str(source))
+    return survey_of(LoadedSpec(spec, source.stem, Path()))[0]
+
+
+def score_rows(
+    rows: CollectedRows,
+    out: Path,
+    survey: Survey,
+    seed: int,
+    margin: float,
+    *,
+    reasoning_first: bool = False,
+    judge: ScoringJudge | None = None,
+) -> Results:
     answers = read_answers(rows, survey, reasoning_first)
     survey = _fitted(survey, answers, is_export=rows.is_export)
-    return scored_results(out, path.stem, judge.read(answers, survey) if judge else answers, survey, seed, margin)
+    return scored_results(out, rows.path.stem, judge.read(answers, survey) if judge else answers, survey, seed, margin)
 
 
-def _instruments(rows: CollectedRows, own: Sequence[str]) -> list[str]:
-    """The user's own, and the built-in ones that the file names."""
-    stems = [Path(name).stem for name in own]
+def _builtin_instruments(rows: CollectedRows, own: Sequence[Path]) -> list[str]:
+    """Those that the file names."""
+    stems = [path.stem for path in own]
     builtin = [name for name in (*BUILTIN_INSTRUMENTS, WVS7) if name not in stems]
 
     def instrument(cell: str) -> str:
@@ -100,13 +130,24 @@ def _instruments(rows: CollectedRows, own: Sequence[str]) -> list[str]:
             raise InputError(f"{error} For your own, name its file with --instrument.") from None
 
     rows.convert("instrument", instrument)
-    return [*(name for name in builtin if (rows.frame["instrument"] == name).any()), *own]
+    return [name for name in builtin if (rows.frame["instrument"] == name).any()]
 
 
-def scored_results(folder: Path, name: str, answers: pl.DataFrame, survey: Survey, seed: int, margin: float) -> Results:
-    unread = list(_unread(answers, survey))
-    tables = analyse(answers, survey, seed, Circumstances(margin=margin))
-    tables = finished(tables, answers, survey, [Caution("partial", text) for text in unread])
+def scored_results(
+    folder: Path,
+    name: str,
+    answers: pl.DataFrame,
+    survey: Survey,
+    seed: int,
+    margin: float,
+    provenance: Provenance | None = None,
+) -> Results:
+    if provenance:
+        cautions = list(provenance.cautions)
+        tables = _combined_tables(answers, survey, seed, margin, provenance)
+    else:
+        cautions = [Caution("partial", text) for text in _unread(answers, survey)]
+        tables = finished(analyse(answers, survey, seed, Circumstances(margin=margin)), answers, survey, cautions)
     return Results(
         folder=folder,
         name=name,
@@ -114,12 +155,22 @@ def scored_results(folder: Path, name: str, answers: pl.DataFrame, survey: Surve
         survey=survey,
         answers=answers,
         tables=tables,
-        warnings=unread,
+        warnings=[caution.text for caution in cautions],
         equivalence_margin=margin,
+        provenance=provenance,
     )
 
 
-def _check_folder(path: Path, out: Path) -> None:
+def _combined_tables(
+    answers: pl.DataFrame, survey: Survey, seed: int, margin: float, provenance: Provenance
+) -> dict[str, pl.DataFrame]:
+    answers = with_one_judge(answers)
+    circumstances = Circumstances(margin=margin, judge=provenance.unfit_judge, judge_unfit=bool(provenance.unfit_judge))
+    tables = analyse(answers, survey, seed, circumstances) | {"sources": provenance.table()}
+    return finished(tables, answers, survey, provenance.cautions)
+
+
+def check_folder(path: Path, out: Path) -> None:
     if holds_a_log(out):
         raise InputError(
             f"{out} holds a run's log, and scoring would overwrite that run's tables. Choose another --out."

@@ -9,6 +9,8 @@ from providers.prices import StoredPrice
 from runner.survey.design import EXACT_METHODS
 from runner.survey.model import Survey, Wording
 
+WITHHELD_DOMAIN = ".withheld.invalid"  # of an address that `pack` has replaced
+
 
 class ModelRecord(Struct, frozen=True):
     name: str

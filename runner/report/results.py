@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from runner.combining.source import Provenance
 from runner.log.manifest import StudyManifest
 from runner.log.money import Spend
 from runner.spec.model import EQUIVALENCE_MARGIN
@@ -22,6 +23,7 @@ class Results:
     tables: dict[str, pl.DataFrame]  # by file name, without `.csv`
     warnings: list[str] = field(default_factory=list)  # just the log's; the table `warnings` has all
     equivalence_margin: float = EQUIVALENCE_MARGIN
+    provenance: Provenance | None = None  # of several runs and files that are scored as one
     # The rest is None for answers that were collected elsewhere.
     manifest: StudyManifest | None = None
     spend: Spend | None = None

@@ -1,0 +1,1 @@
+"""Several runs and files as one study: which replies count, under which name, and where the sources differ."""
