@@ -13,19 +13,20 @@ from providers.types import SetupError
 _PUBLISHED = {entry.base_url for entry in CATALOGUE.hosts.values() if (entry.base_url or "").startswith("https:")}
 _INNER = r"\.(?:local|localdomain|localhost|internal|intranet|lan|corp|home|arpa|svc|cluster|ts\.net)"
 _IPV4 = r"(?:\d{1,3}\.){3}\d{1,3}"
+_PORT = r":(?!(?:19|2\d)\d\d\b)\d{4,5}\b(?!\.\d)"  # no year, nor a model's tag such as 2507
 _ROOT = r"(?:file://|~[\w.-]*|\.\.?|\$\w+|%\w+%|[A-Za-z]:|\\)"
 _WORD = r"[^\s/\\\"'<>|,;()]+"
-_FOLDER = rf"{_WORD}(?: {_WORD}){{0,2}}[/\\]+"
+_FOLDER = rf"{_WORD}(?: {_WORD}){{0,2}}(?<!:)[/\\]+"  # its name may have spaces
 
 URL = re.compile(r"\b(?!file:)[a-z][a-z0-9+]{0,15}://[^\s\"'<>]*[^\s\"'<>.,;:)]", re.IGNORECASE)
 HOST = re.compile(
-    rf"(?<![\w./-])(?:{_IPV4}|localhost|[\w.-]+{_INNER}|\[[0-9a-f]*:[0-9a-f:]+\]|[a-z][\w.-]*(?=:\d{{4,5}}\b(?!\.\d)))"
+    rf"(?<![\w./-])(?:{_IPV4}|localhost|[\w.-]+{_INNER}|\[[0-9a-f]*:[0-9a-f:]+\]|[a-z][\w.-]*(?={_PORT}))"
     r"(?::\d+)?(?:/[^\s\"'<>]*[\w/])?(?![\w-]|\.\w)",
     re.IGNORECASE,
 )
-PATH = re.compile(rf"(?<![\w/\\:.<])(?:{_ROOT}[/\\]+(?:{_FOLDER})*|/(?:{_FOLDER})+){_WORD}(?<![.:])/?")
+PATH = re.compile(rf"(?<![\w/\\.<])(?:{_ROOT}[/\\]+(?:{_FOLDER})*|/(?:{_FOLDER})+){_WORD}(?<![.:])/?")
 KEY = re.compile(
-    r"\b(?:(?:sk|pk|rk|gsk|xai|hf|ghp|github_pat|org|proj)[-_](?=[\w-]*\d)[\w-]{16,}|AIza[\w-]{30,}|AKIA[0-9A-Z]{16})"
+    r"\b(?:(?:sk|pk|rk|gsk|xai|hf|ghp|github_pat|org|proj)[-_](?=[\w-]*[\dA-Z])[\w-]{16,}|AIza[\w-]{30,}|AKIA[0-9A-Z]{16})"
     r"|\beyJ[\w-]{8,}\.[\w.-]+|(?<=Bearer )[\w.~+/=-]{12,}"
     r"|(?i:(?<=key=)|(?<=token=)|(?<=secret=)|(?<=password=))[^\s&\"']{8,}"
 )

@@ -60,6 +60,8 @@ class Withholder:
     def _field(self, key: str, value: Any, is_free: bool) -> Any:
         if _is_wording(key, value):
             return value
+        if key == "model":
+            return self.value(value)
         if is_free and private.SECRET_FIELD.search(key) and any(_strings(value)):
             return HIDDEN_KEY
         if key in ("extra_body", "asked", "sent", "body"):

@@ -30,6 +30,8 @@ def methods_paragraph(study: StudyView) -> str:
     if manifest:
         sentences += [_personas(study, manifest), _wording(study, manifest), *_sampling(study, manifest)]
         sentences += _answer_forms(study, manifest)
+    elif study.results.provenance:
+        sentences += _several_sources(study)
     else:
         sentences.append(
             "The answers were collected elsewhere. [Describe the prompts, sampling settings and any judge.]"
@@ -60,6 +62,14 @@ def _sources(study: StudyView) -> str:
     taken = [f"the {listing(instruments)} items"] * bool(instruments)
     taken += [f"the {'method' if len(methods) == 1 else 'methods'} {listing(methods)}"] * bool(methods)
     return f"For {', and '.join(taken)}, we followed {_PAPER}." if taken else ""
+
+
+def _several_sources(study: StudyView) -> Iterator[str]:
+    counted = study.table("sources").filter(pl.col("counted") > 0)["source"].unique(maintain_order=True)
+    yield f"The answers come from {listing(counted)}; a reply that several of them hold was counted once."
+    if study.records("warnings", kind="sources_differ"):
+        yield "They were not all collected alike [say how, from the warnings]."
+    yield "[Describe the prompts, sampling settings and any judge. Each run’s own report has a paragraph on them.]"
 
 
 def _languages(study: StudyView) -> str:

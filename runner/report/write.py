@@ -53,6 +53,7 @@ TABLES: dict[str, Callable[[StudyView], Grid]] = {
     "judge_corrected": judge.corrected,
     "usage": run.usage,
     "model_versions": run.model_versions,
+    "sources": run.sources,
 }
 FIGURES: dict[str, Figure] = {
     "map": cultural_map.MAP,

@@ -10,6 +10,7 @@ import pytest
 import runner
 from tests.driving import ROOT, cli, model, study
 from tests.loopback import Answer
+from tests.loopback.script import default_reply
 
 pytestmark = pytest.mark.slow
 HEADER = "model,country,language,method,instrument,item,repetition,answer\n"
@@ -53,6 +54,8 @@ def test_march_stands_beside_june_with_the_scores_that_each_has_alone(server):
     for shown in (printed, Path("all/report.html").read_text(), Path("all/tables/warnings.csv").read_text()):
         assert "(0.7 in march; 1 in june)" in shown and "(m in march; m-june in june)" in shown
     assert "could not be made" not in printed
+    page = Path("all/report.html").read_text()
+    assert "The answers come from march and june" in page and "Replies counted" in page
 
 
 def test_equal_replies_to_equal_jobs_are_all_kept_while_every_kind_of_copy_counts_once(server):
@@ -86,6 +89,21 @@ def test_two_copies_that_both_went_on_keep_each_call_once(server):
     replies, warnings = score("one", "two")
     assert replies == {"m (one)": 2, "m (two)": 8} and len(server.calls) == 10
     assert "m (one) rests only on the 2 replies that no other has." in warnings["sources_combined"]
+
+
+def test_a_run_with_its_export_gives_the_runs_own_tables_whatever_the_design(server):
+    server.respond = lambda call: "60 40" if "percent" in call.prompt else default_reply(call)
+    personas = ["none", {"name": "people", "population": "wvs7"}]
+    run("a", items=["trust"], countries=["DEU", "USA"], methods=["FS", "FO", "FP", "FD"], personas=personas, seed=5)
+    cli("export", "a", "--out", "export.parquet")
+    score("export.parquet", "a")
+    alone = runner.load("a")
+    assert pl.read_parquet("all/answers.parquet").equals(alone.answers)
+    together = runner.load("all").tables
+    assert {"alignment", "subgroups", "findings"} < together.keys()
+    for name in together.keys() - {"sources", "warnings", "findings"}:
+        assert together[name].equals(alone.tables[name]), name
+    assert together["findings"]["verdict"].equals(alone.tables["findings"]["verdict"])
 
 
 def test_a_batch_that_two_copies_fetched_counts_once(server):

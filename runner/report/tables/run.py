@@ -1,11 +1,11 @@
-"""What the run cost, and which models answered."""
+"""What the run cost, which models answered, and which sources were scored together."""
 
 from runner.analysis.words import count, known
 from runner.log.money import dollars
 from runner.log.records import NANO
 from runner.report.grid import Grid, GridCell, cell
 from runner.report.study import Record, StudyView
-from runner.report.tables.columns import block, figure, text
+from runner.report.tables.columns import block, field, figure, text
 
 
 def _name(record: Record) -> str:
@@ -60,3 +60,18 @@ def model_versions(study: StudyView) -> Grid:
     caption = "What each host said that it ran. Two rows for one model mean that it may have changed during the run."
     blocks = [block(records, {"Model": _name}, columns)] if records else []
     return Grid("Model versions", caption, blocks)
+
+
+def sources(study: StudyView) -> Grid:
+    columns = {
+        "Stands as": text("model"),
+        "Served": text("served_model"),
+        "Judge": text("judge"),
+        "Dates (UTC)": _days,
+        "Replies counted": figure("counted", 0),
+        "Counted elsewhere": figure("repeated", 0),
+    }
+    records = study.table("sources").to_dicts()
+    stubs = {"Source": field("source"), "Model": field("source_model")}
+    caption = "The runs and files that are scored as one. A reply that several of them hold counts once."
+    return Grid("Sources", caption, [block(records, stubs, columns)] if records else [])
