@@ -6,9 +6,10 @@ import msgspec
 import polars as pl
 
 from runner.analysis.warnings import Caution
-from runner.log.manifest import ModelRecord, StudyManifest
+from runner.answers.callers import calls_by_caller
+from runner.answers.study import Study
+from runner.log.manifest import ModelRecord
 from runner.log.records import NANO
-from runner.log.scan import Calls
 
 _WHO = ("model", "role")
 _TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
@@ -22,27 +23,18 @@ class UsageSummary:
     warnings: list[Caution]
 
 
-def summarise_usage(manifest: StudyManifest, calls: Calls, endpoints: dict[str, dict[int, str]]) -> UsageSummary:
+def summarise_usage(study: Study) -> UsageSummary:
+    manifest = study.manifest
     records = [(record, "model") for record in manifest.models]
     records += [(record, "judge") for record in manifest.judges.values()]
     models = pl.DataFrame([_described(record, role) for record, role in records], infer_schema_length=None)
     models = models.cast(pl.String).with_row_index("who")
-    numbers = {(record.name, role): number for number, (record, role) in enumerate(records)}
-    owners = {(cell.request, numbers[cell.model, "model"]) for cell in manifest.cells}
-    owners |= {
-        (request, who)
-        for cell in manifest.cells
-        for who, tries in enumerate(cell.chains, len(manifest.models))
-        for request in tries
-    }
-    requests = pl.LazyFrame(list(owners), {"request": pl.String, "who": pl.UInt32}, orient="row")
-
-    def of_the_study(frame: pl.DataFrame) -> pl.LazyFrame:
-        return frame.lazy().filter(pl.col("repetition") < manifest.repetitions).join(requests, on="request")
-
-    results = of_the_study(calls.results.drop("text", "finish")).drop("request").collect()
-    versions = _versions(models, _with_endpoints(results, [record for record, _ in records], endpoints))
-    usage = _usage(models, results, of_the_study(calls.failures).collect())
+    sums, seen = [], []
+    for who, ((record, _), (results, failures)) in enumerate(zip(records, calls_by_caller(study), strict=True)):
+        named = pl.lit(who, pl.UInt32).alias("who")
+        sums.append(_sums(results, failures).with_columns(named))
+        seen.append(_seen(results, study.planned.endpoints[record.provider]).with_columns(named))
+    usage, versions = _usage(models, pl.concat(sums)), _versions(models, pl.concat(seen))
     ineffective = [
         Caution(
             "settings",
@@ -73,47 +65,52 @@ def _described(record: ModelRecord, role: str) -> dict[str, str | None]:
     }
 
 
-def _usage(models: pl.DataFrame, results: pl.DataFrame, failures: pl.DataFrame) -> pl.DataFrame:
-    answered = results.group_by("who").agg(
-        pl.col(*_TOKENS, "cost").sum(),
+def _sums(results: pl.LazyFrame, failures: pl.LazyFrame) -> pl.DataFrame:
+    counts = results.select(
+        pl.col(*_TOKENS, "cost").cast(pl.Int64).sum(),
         calls=pl.len(),
         batch_calls=pl.col("batch").count(),
         unknown_cost_calls=pl.col("cost").null_count(),
+    )
+    latency = results.select(
         latency_median=pl.col("seconds").median().round(4),
         latency_p95=pl.col("seconds").quantile(0.95, "linear").round(4),
     )
-    failed = failures.group_by("who").agg(failed_calls=pl.len(), failed_cost=pl.col("cost").sum())
+    failed = failures.select(failed_calls=pl.len(), failed_cost=pl.col("cost").sum())
+    return pl.DataFrame([*counts.collect(engine="streaming"), *latency.collect(), *failed.collect()])
+
+
+def _usage(models: pl.DataFrame, sums: pl.DataFrame) -> pl.DataFrame:
     counts = ("calls", "batch_calls", "failed_calls", *_TOKENS)
     cost = pl.col("cost") + pl.col("failed_cost")
     nothing_known = (pl.col("calls") > 0) & (pl.col("unknown_cost_calls") == pl.col("calls")) & (cost == 0)
     return (
-        models.join(answered, on="who", how="left")
-        .join(failed, on="who", how="left")
+        models.join(sums, on="who")
         .sort("who")
-        .with_columns(pl.col(*counts, "unknown_cost_calls", "cost", "failed_cost").fill_null(0).cast(pl.Int64))
+        .with_columns(pl.col(*counts, "unknown_cost_calls", "cost", "failed_cost").cast(pl.Int64))
         .with_columns(cost_usd=pl.when(~nothing_known).then((cost / NANO).round(9)))
         .select("persona", "judge", *_WHO, *counts, "cost_usd", "unknown_cost_calls", "latency_median", "latency_p95")
     )
 
 
-def _with_endpoints(
-    results: pl.DataFrame, records: list[ModelRecord], endpoints: dict[str, dict[int, str]]
-) -> pl.DataFrame:
+def _seen(results: pl.LazyFrame, endpoints: dict[int, str]) -> pl.DataFrame:
     """A reply came from the address that its provider had in the newest manifest before it."""
-    periods = pl.DataFrame(
-        [(who, *period) for who, record in enumerate(records) for period in sorted(endpoints[record.provider].items())],
-        {"who": pl.UInt32, "position": pl.Int64, "called": pl.Categorical()},
-        orient="row",
-    )
-    return results.sort("position").join_asof(periods, on="position", by="who", check_sortedness=False)
-
-
-def _versions(models: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
-    seen = (
-        results.group_by("who", "called", *_VERSION)
+    starts = sorted(endpoints)
+    called = pl.lit(None, pl.Categorical())
+    for number, start in enumerate(starts):
+        if not number or endpoints[start] != endpoints[starts[number - 1]]:
+            called = (
+                pl.when(pl.col("position") >= start).then(pl.lit(endpoints[start], pl.Categorical())).otherwise(called)
+            )
+    return (
+        results.group_by(called.alias("called"), *_VERSION)
         .agg(calls=pl.len(), first_at=pl.col("at").min(), last_at=pl.col("at").max())
+        .collect(engine="streaming")
         .cast(dict.fromkeys(("called", *_VERSION), pl.String))
     )
+
+
+def _versions(models: pl.DataFrame, seen: pl.DataFrame) -> pl.DataFrame:
     times = (pl.col("first_at", "last_at") * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
     return (
         models.join(seen, on="who", how="left")

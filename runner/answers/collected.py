@@ -268,7 +268,7 @@ def _read_orders_and_texts(rows: CollectedRows, items: Mapping[tuple[str, str], 
         text=pl.when("to_read").then("text"),
         finish=pl.when("cut").then(pl.lit("length")).otherwise(pl.lit("stop")),
     )
-    read = with_stated_shares(replies.hstack(read_replies(replies, forms)), forms)
+    read = with_stated_shares(replies.hstack(read_replies(replies, forms).cast({pl.Categorical: pl.String})), forms)
     readings = read.select(pl.col("outcome", "answer", "reason").name.prefix("read_"))
     rows.frame = rows.frame.hstack(readings).with_columns(read["probabilities"])
 

@@ -11,17 +11,19 @@ from typing import BinaryIO, Literal
 import orjson
 import polars as pl
 
+from runner.answers.callers import unused_job_replies, unused_replies
 from runner.answers.fields import JSON_COLUMNS
 from runner.answers.jobs import PART_ROWS, JobReplies, Parts, job_rows, parts_of
-from runner.answers.schema import ANSWERS
 from runner.answers.settings import setting_columns
 from runner.answers.study import Study, read_study
-from runner.answers.transcripts import study_details
+from runner.answers.transcripts import transcripts_of
 from runner.errors import InputError
 from runner.files.messages import quoted, suggestion
 from runner.files.saving import for_parquet, refuse_the_log, replacing, writing
 from runner.files.spreadsheet import write_csv
-from runner.log.manifest import JobsManifest, StudyManifest
+from runner.grid.requests import RunRequests
+from runner.log.derived import Derived
+from runner.log.manifest import JobsManifest
 from runner.log.plans import Planned, read_plans
 from runner.log.scan import JOB, Calls, scan_calls
 
@@ -39,21 +41,20 @@ def export(
 ) -> list[str]:
     """Write to `out`, or to standard output. Gives warnings about damage in the log, and replies left out."""
     check_destination(run, format, out)
-    planned, warnings = read_plans(run), []
+    planned, warnings, unused = read_plans(run), [], []
     if (labels or as_json) and (every_reply or not isinstance(planned.manifest, JobsManifest)):
         raise InputError("--labels and --json are for the run of a job file or a table, and do not go with --all.")
     if every_reply:
-        calls = scan_calls(run, planned.damage, texts=False)
-        parts = _reply_parts(planned, calls)
+        parts = _reply_parts(planned, scan_calls(run, planned.damage))
     elif isinstance(planned.manifest, JobsManifest):
-        calls = scan_calls(run, planned.damage, texts=False)
+        calls = scan_calls(run, planned.damage)
         replies = JobReplies(planned, planned.manifest, calls, labels=labels, as_json=as_json)
-        parts, warnings = replies.parts(), replies.warnings
+        parts, warnings, unused = replies.parts(), replies.warnings, unused_job_replies(planned.manifest, calls)
     else:
-        study = read_study(planned)
-        calls, parts = study.calls, _study_parts(study)
+        study = read_study(planned, Derived(run))
+        parts, unused = _study_parts(study), unused_replies(study)
     write_parts(parts, format, out)
-    return planned.warnings() + warnings + ([] if every_reply else unused_replies(planned, calls))
+    return planned.warnings() + warnings + unused
 
 
 def check_destination(run: Path, format: Format, out: Path | None) -> None:
@@ -82,52 +83,23 @@ def _opened(out: Path | None) -> AbstractContextManager[BinaryIO]:
     return out.open("wb") if out.exists() and not out.is_file() else replacing(out.resolve())
 
 
-def unused_replies(planned: Planned, calls: Calls) -> list[str]:
-    """A warning, if the run once had more repetitions than its newest plan."""
-    if (manifest := planned.manifest) is None:
-        return []
-    if isinstance(manifest, StudyManifest) and manifest.stopping and _has_more_than_wanted(manifest, calls):
-        return [
-            "Paid replies are left out: the log has more than `until` now wants. Run it as before to use them again, "
-            "or get every stored reply with `export --all`."
-        ]
-    beyond = calls.results.filter(pl.col("repetition") >= manifest.repetitions)
-    if beyond.height:
-        jobs = manifest.requests.split() if isinstance(manifest, JobsManifest) else [c.request for c in manifest.cells]
-        beyond = beyond.filter(pl.col("request").is_in(jobs))
-    if beyond.is_empty():
-        return []
-    most = beyond.select(pl.col("repetition").max()).item() + 1
-    return [
-        f"Paid replies are left out: the run now has {manifest.repetitions:,} of the {most:,} repetitions that it once "
-        f"had. Run it with `--repetitions {most}` to use them again, or get every stored reply with `export --all`."
-    ]
-
-
-def _has_more_than_wanted(manifest: StudyManifest, calls: Calls) -> bool:
-    last: dict[str, int] = {}
-    for cell in manifest.cells:
-        last[cell.request] = max(last.get(cell.request, 0), cell.sent_in(manifest.repetitions)[-1])
-    stored = calls.results.group_by("request").agg(pl.col("repetition").max())
-    return any(repetition > last.get(request, repetition) for request, repetition in stored.iter_rows())
-
-
 def _study_parts(study: Study) -> Parts:
-    settings = setting_columns(study.manifest)
-    for rows in parts_of(study.rows):
-        yield rows.select(ANSWERS.names()).hstack(study_details(study.planned, rows)).with_columns(settings)
+    settings, transcripts = setting_columns(study.manifest), transcripts_of(study)
+    return (transcripts.exported(rows).with_columns(settings) for rows in parts_of(study.rows))
 
 
 def _reply_parts(planned: Planned, calls: Calls) -> Parts:
     """Every reply in the log, whatever plan it was asked under. `judges` is the job that a verdict is about."""
     no_error = dict.fromkeys(("error", "error_reasoning"), pl.lit(None, pl.String))
-    for rows in parts_of(calls.results.select(*JOB, "position", **no_error)):
-        requests = planned.look_up(rows["request"])
+    look_up = RunRequests(planned).look_up
+    for part in parts_of(calls.results.select(*JOB).with_row_index("record")):
+        rows = part.with_columns(pl.col("request").bin.encode("hex"), **no_error)
+        requests = look_up(rows["request"])
         parents = pl.Series(
             [(request := requests.get(name)) and request.parent for name in rows["request"]], dtype=pl.String
         )
         job, judges = (pl.format("{}-{}", pl.lit(names), rows["repetition"]) for names in (rows["request"], parents))
-        yield job_rows(planned, rows, requests).with_columns(pl.col("id").fill_null(job), judges=judges)
+        yield job_rows(calls.lines, rows, requests).with_columns(pl.col("id").fill_null(job), judges=judges)
 
 
 def _write_jsonl(parts: Parts, file: BinaryIO) -> None:

@@ -76,10 +76,12 @@ def average_orders(rows: pl.DataFrame) -> pl.DataFrame:
     pairs = calls.filter(~is_reversed).join(calls.filter(is_reversed), on=_PAIR, suffix="_back")
     if pairs.is_empty():
         return rows
-    outcome = pl.min_horizontal(pl.col("outcome", "outcome_back").cast(_WORST_FIRST).to_physical())
+    outcome = pl.min_horizontal(pl.col("outcome", "outcome_back").cast(pl.String).cast(_WORST_FIRST).to_physical())
     answered = pl.col("outcome") == "answered"
     merged = (
-        pairs.with_columns(outcome=outcome.replace_strict(dict(enumerate(_WORST_FIRST.categories))))
+        pairs.with_columns(
+            outcome=outcome.replace_strict(dict(enumerate(_WORST_FIRST.categories))).cast(rows["outcome"].dtype)
+        )
         .select(
             "row",
             "outcome",

@@ -8,10 +8,12 @@ import polars as pl
 
 from runner.answers.fields import beside, columns_of, object_in
 from runner.answers.transcripts import call_columns, messages_of
+from runner.grid.requests import RunRequests
 from runner.log.manifest import JobsManifest
 from runner.log.plans import Planned
 from runner.log.records import Request
-from runner.log.scan import Calls, results_at
+from runner.log.scan import Calls
+from runner.log.texts import ResultLines
 from runner.replies.own_labels import LabelReader
 
 Parts = Iterator[pl.DataFrame]
@@ -20,7 +22,7 @@ PART_ROWS = 5_000
 METADATA_PREFIX = "metadata_"
 _READING = pl.Schema(dict.fromkeys(("label", "outcome", "reason"), pl.String()))
 _STATUS = (
-    pl.when(pl.col("position").is_not_null())
+    pl.when(pl.col("record").is_not_null())
     .then(pl.lit("done"))
     .when(pl.col("error").is_not_null())
     .then(pl.lit("failed"))
@@ -45,20 +47,22 @@ class JobReplies:
         self.warnings: list[str] = []
         labels = manifest.labels if labels is None else labels
         self.reader = LabelReader(labels) if labels else None
-        self._planned = planned
+        self._look_up = RunRequests(planned).look_up
+        self._lines = calls.lines
         self._as_json = as_json
         requests = pl.DataFrame({"request": manifest.requests.split()}, {"request": pl.String})
         self._a_row = len(manifest.models) if manifest.is_table else 1
         place = pl.int_range(pl.len())
         self._requests = requests.with_columns(row=place // self._a_row, rater=place % self._a_row)
         repetitions = pl.DataFrame({"repetition": range(manifest.repetitions)}, {"repetition": pl.Int32})
-        self._jobs = calls.attach(self._requests.join(repetitions, how="cross", maintain_order="left_right"))
+        jobs = calls.attach(self._requests.join(repetitions, how="cross", maintain_order="left_right"))
+        self._jobs = jobs.hstack(calls.of(jobs["record"], "finish"))
 
     def parts(self) -> Parts:
         """A row for each job."""
         fields = self._reply_fields() if self._as_json else None
         for number, jobs in enumerate(parts_of(self._jobs)):
-            part = job_rows(self._planned, jobs, self._planned.look_up(jobs["request"]))
+            part = job_rows(self._lines, jobs, self._look_up(jobs["request"]))
             if self.manifest.is_table:
                 part = part.with_columns(self._metadata["id"].gather(jobs["row"]), model=self._models(jobs))
             if self.reader:
@@ -73,9 +77,9 @@ class JobReplies:
             if self.manifest.is_table:
                 models = self._models(jobs)
             else:
-                asked = self._planned.look_up(jobs["request"])
+                asked = self._look_up(jobs["request"])
                 models = pl.Series([_model_of(asked.get(name)) for name in jobs["request"]], dtype=pl.String)
-            read = self._read(self._texts(jobs), jobs["finish"], jobs.select(_STATUS).to_series())
+            read = self._read(self._lines.texts(jobs["record"]), jobs["finish"], jobs.select(_STATUS).to_series())
             parts.append(read.select("label", "outcome", row=jobs["row"], model=models))
         return pl.concat(parts)
 
@@ -84,7 +88,7 @@ class JobReplies:
             return self._metadata["id"]
         names: list[str | None] = []
         for lines in parts_of(self._requests):
-            asked = self._planned.look_up(lines["request"])
+            asked = self._look_up(lines["request"])
             names += [asked[request].name if request in asked else None for request in lines["request"]]
         return pl.Series("id", names, pl.String)
 
@@ -99,10 +103,6 @@ class JobReplies:
 
     def _models(self, jobs: pl.DataFrame) -> pl.Series:
         return pl.Series([model.name for model in self.manifest.models]).gather(jobs["rater"])
-
-    def _texts(self, jobs: pl.DataFrame) -> pl.Series:
-        results = results_at(self._planned.run, jobs["position"])
-        return pl.Series([None if at is None else results[at].text for at in jobs["position"]], dtype=pl.String)
 
     def _read(self, texts: pl.Series, finishes: pl.Series, statuses: pl.Series) -> pl.DataFrame:
         assert self.reader
@@ -122,7 +122,7 @@ class JobReplies:
 
         def objects() -> Iterator[dict[str, object] | None]:
             for jobs in parts_of(self._jobs):
-                for text in self._texts(jobs):
+                for text in self._lines.texts(jobs["record"]):
                     fields = None if text is None else object_in(text)
                     valid.append(None if text is None else fields is not None)
                     yield fields
@@ -133,15 +133,15 @@ class JobReplies:
         return beside(pl.DataFrame([pl.Series("valid_json", valid, pl.Boolean)]), columns, "reply_")
 
 
-def job_rows(planned: Planned, rows: pl.DataFrame, requests: dict[str, Request]) -> pl.DataFrame:
-    results, asked = results_at(planned.run, rows["position"]), [requests.get(name) for name in rows["request"]]
+def job_rows(lines: ResultLines, rows: pl.DataFrame, requests: dict[str, Request]) -> pl.DataFrame:
+    results, asked = lines.results(rows["record"]), [requests.get(name) for name in rows["request"]]
     return rows.select(
         id=pl.Series([request and request.name for request in asked], dtype=pl.String),
         model=pl.Series(list(map(_model_of, asked)), dtype=pl.String),
         repetition="repetition",
-        text=pl.Series([None if at is None else results[at].text for at in rows["position"]], dtype=pl.String),
+        text=pl.Series([result and result.text for result in results], dtype=pl.String),
         status=_STATUS,
-    ).hstack(call_columns(rows, messages_of(planned, requests), results))
+    ).hstack(call_columns(rows, messages_of(requests), results))
 
 
 def parts_of(rows: pl.DataFrame) -> Parts:

@@ -1,13 +1,15 @@
 """What the rules make of a column of replies."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import polars as pl
 
 from runner.engine.vetting import says_something
 from runner.judge.chain import goes_to_judge
-from runner.replies.columns import RowReading, read_rows
-from runner.replies.notes import read_by_rules
+from runner.judge.columns import RowReading, read_rows, reading_frame
+from runner.replies.notes import key_of, read_by_rules, reading_in
+from runner.replies.reading import Reading
 from runner.survey.forms import Form
 
 # Why there is no answer, where that is not for the rules to say.
@@ -34,18 +36,45 @@ def read_replies(replies: pl.DataFrame, forms: Sequence[Form]) -> pl.DataFrame:
             return "unreadable", (), None  # as a pick; `stated_shares` and `first_tokens` read it
         if finish == "stop" and not says_something(text):
             return "failed", (), "empty"  # the host's fault, which the first release logged as a reply
-        form = forms[index]
-        reading = read_by_rules(form, text, finish)
-        return None if goes_to_judge(form, reading) else reading.outcome, form.map_back(reading.options), reading.reason
+        return _settled(forms[index], read_by_rules(forms[index], text, finish))
 
     return read_rows(replies.select("form", "text", "finish"), read)
 
 
-def final_reason() -> pl.Expr:
-    """From the final `outcome`, the `text`, and the rules' `reason`, which stands if a judge finds no choice either."""
-    outcome = pl.col("outcome")
-    waiting = pl.when(pl.col("text").is_null()).then(pl.lit("no_reply_yet")).otherwise(pl.lit("no_verdict_yet"))
-    usual = outcome.replace_strict(_REASONS, default=None, return_dtype=pl.String)
+def read_notes(notes: pl.DataFrame, forms: Sequence[Form]) -> tuple[pl.Series, pl.DataFrame]:
+    """From `form` and `reading`: each row's place among some readings, which are as `read_replies` gives them.
+
+    The place is null where there is no note, or it is by other rules.
+    """
+    pair = pl.col("form").cast(pl.UInt64) * 2**32 + pl.col("reading").to_physical()
+    pairs = notes.select(pair=pair)
+    distinct = notes[pairs["pair"].arg_unique()].filter(pl.col("reading") != "")
+    key, noted = cache(lambda index: key_of(forms[index])), cache(reading_in)
+    readings: dict[RowReading, int] = {}
+    places = [
+        None
+        if (reading := noted(note, key(index))) is None
+        else readings.setdefault(_settled(forms[index], reading), len(readings))
+        for index, note in distinct.iter_rows()
+    ]
+    place_of = distinct.select(pair=pair, place=pl.Series(places, dtype=pl.UInt32))
+    found = pairs.lazy().join(place_of.lazy(), on="pair", how="left", maintain_order="left").select("place")
+    return found.collect().to_series().rechunk(), reading_frame(readings)
+
+
+def _settled(form: Form, reading: Reading) -> RowReading:
+    return None if goes_to_judge(form, reading) else reading.outcome, form.map_back(reading.options), reading.reason
+
+
+def final_reason(has_reply: pl.Expr | None = None, dtype: pl.DataType | None = None) -> pl.Expr:
+    """From the final `outcome`, and the rules' `reason`, which stands if a judge finds no choice either.
+
+    By default, a row has a reply if it has `text`.
+    """
+    outcome, dtype = pl.col("outcome"), dtype or pl.String()
+    has_reply = pl.col("text").is_not_null() if has_reply is None else has_reply
+    waiting = pl.when(has_reply).then(pl.lit("no_verdict_yet", dtype)).otherwise(pl.lit("no_reply_yet", dtype))
+    usual = pl.coalesce(pl.when(outcome == name).then(pl.lit(reason, dtype)) for name, reason in _REASONS.items())
     return (
         pl.when(outcome == "pending")
         .then(waiting)

@@ -1,27 +1,40 @@
 """From a study's manifest and calls to a row for each question asked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import attrgetter
+from functools import partial
+from hashlib import sha256
 
+import msgspec
 import polars as pl
 
+from runner.answers.asked import SENT_AS, asked_rows, option_orders
 from runner.answers.first_tokens import average_orders, with_first_tokens
-from runner.answers.replies import final_reason, read_replies
+from runner.answers.replies import final_reason, read_notes, read_replies
 from runner.answers.schema import ANSWERS, DISTRIBUTION_COLUMNS
 from runner.answers.stated_shares import with_stated_shares
 from runner.engine.vetting import EMPTY
-from runner.judge.chain import TRIES, forms_of
-from runner.judge.reading import REPLY_COLUMNS, judge_replies
+from runner.grid import grid_of
+from runner.grid.cells import Grid
+from runner.grid.frames import judge_tries
+from runner.judge.chain import TRIES, topic_of
+from runner.judge.columns import placed
+from runner.judge.reading import judge_replies
+from runner.log.derived import Derived
 from runner.log.manifest import StudyManifest
 from runner.log.plans import Planned
-from runner.log.scan import Calls, scan_calls
-from runner.survey.design import EXACT_METHODS, FACTOR_COLUMNS, OPEN_METHODS
+from runner.log.scan import Calls, job_number, scan_calls
+from runner.log.texts import ResultLines
+from runner.survey.design import DISTRIBUTION_METHODS, FACTOR_COLUMNS, OPEN_METHODS
 from runner.survey.forms import Form
-from runner.survey.model import PERSONA_FIELDS
 
 QUESTION = (*FACTOR_COLUMNS, "item")
 REPLY = ("id", "instrument", "item")  # one call can answer two items that are worded alike
+TEXT_ROWS = 50_000  # whose replies are in memory at once
+
+_IS_OPEN = pl.col("method").is_in(OPEN_METHODS)
+_HAS_REPLY = pl.col("record").is_not_null()
+_TRIES = pl.Schema(dict.fromkeys((*TRIES, "topic"), pl.Binary()))
 
 
 @dataclass(frozen=True)
@@ -29,104 +42,147 @@ class Study:
     planned: Planned
     calls: Calls
     manifest: StudyManifest
-    forms: list[Form]
-    # The columns of `answers.parquet`, and their sources: `request`, `position`, `form`, `to_judge` (whether the reply
-    # goes to the judge), `error`, and the `judge_request`, `judge_position` and `verdict` of its last answered call.
-    # A question that is asked in both orders has a row for each.
+    grid: Grid
+    # The columns of `answers.parquet` but `text`, in a form that ten million rows can be held in: words are
+    # Categorical, and `id` is a number. `spelled` undoes both. Then their sources: `cell`, `form`, `request`, `record`,
+    # `to_judge` (whether the reply goes to the judge), `error`, and the `judge_record`, `judge_cell` and `verdict`
+    # of its last answered call. A question that is asked in both orders has a row for each.
     rows: pl.DataFrame
+    tries: pl.DataFrame  # for each row that is `to_judge`, in their order: the judge's requests, and the `topic`
+
+    @property
+    def forms(self) -> list[Form]:
+        return self.grid.forms
+
+    @property
+    def slim_answers(self) -> pl.DataFrame:
+        """Those of `rows` that `answers.parquet` has."""
+        return average_orders(self.rows)
 
     @property
     def answers(self) -> pl.DataFrame:
-        return average_orders(self.rows.select(ANSWERS.names()))
+        """All of `answers.parquet`."""
+        return in_full(self.calls.lines, self.slim_answers)
+
+    def with_text(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.with_columns(self.calls.lines.texts(rows["record"]))
 
 
-def read_study(planned: Planned) -> Study:
-    manifest = planned.study()
-    calls = scan_calls(planned.run, planned.damage)
-    cells, forms = _cells(manifest)
-    jobs = _jobs(cells, manifest.repetitions)
-    # Where one call serves all repetitions, it is that of the first.
-    sent_as = pl.when(pl.col("method").is_in(EXACT_METHODS)).then(0).otherwise("repetition")
-    asked = calls.attach(jobs.with_columns(repetition=sent_as))
-
-    def verdicts_on(chosen: pl.Series) -> pl.DataFrame:
-        judged = judge_replies(calls, asked.select(REPLY_COLUMNS).filter(chosen), forms)
-        return judged.select(pl.all().gather(_place_among(chosen)))
-
-    has_reply = asked["text"].is_not_null()
-    is_open = asked["method"].is_in(OPEN_METHODS)
-    verdicts = verdicts_on(has_reply & is_open)
-    # The judge is asked only about prose that says something, so the bulk of a log's text need not be searched.
-    unread = pl.when(verdicts["judge_position"].is_null()).then("text")
-    by_rules = read_replies(asked.with_columns(text=unread), forms)
-    to_judge = has_reply & by_rules["outcome"].is_null()
-    if (left_by_rules := to_judge & ~is_open).any():
-        verdicts = verdicts.update(verdicts_on(left_by_rules))
-    no_reply = pl.when(pl.col("error").is_null()).then(pl.lit("pending")).otherwise(pl.lit("failed"))
-    by_judge = verdicts["outcome"].is_in(("answered", "unclassifiable"))
-    rows = asked.drop(*TRIES).with_columns(
-        *verdicts.select("judge_request", "judge_position", "verdict"),
-        to_judge=to_judge,
-        outcome=pl.coalesce(by_rules["outcome"], verdicts["outcome"], no_reply),
-        answer=pl.coalesce(verdicts["answer"], by_rules["answer"]),
-        read_by=pl.when(by_rules["outcome"] != "failed").then(pl.lit("rules")).when(by_judge).then(pl.lit("judge")),
-        reason=by_rules["reason"],
-        error=pl.coalesce("error", verdicts["error"], pl.when(by_rules["outcome"] == "failed").then(pl.lit(EMPTY))),
-        cut=pl.col("finish").eq_missing("length"),
-        id=pl.format("{}-{}", "request", "repetition"),
-        repetition=jobs["repetition"],
-        **{name: pl.lit(None, ANSWERS[name]) for name in DISTRIBUTION_COLUMNS},
-    )
-    rows = with_first_tokens(planned.run, with_stated_shares(rows, forms), forms)
-    rows = rows.with_columns(reason=final_reason()).drop("finish")
-    return Study(planned=planned, calls=calls, manifest=manifest, forms=forms, rows=rows)
+def spelled(rows: pl.DataFrame) -> pl.DataFrame:
+    """Some of `Study.rows`, with words and ids as text."""
+    request = pl.col("request").bin.encode("hex")
+    worded = rows.with_columns(request, id=pl.concat_str(request, SENT_AS, separator="-"))
+    return worded.cast({pl.Categorical: pl.String})
 
 
-def _place_among(chosen: pl.Series) -> pl.Series:
-    """For each row, its index among the chosen rows; null if it is not one."""
-    return pl.select(pl.when(chosen).then(chosen.cum_sum().cast(pl.Int64) - 1)).to_series()
+def in_full(lines: ResultLines, rows: pl.DataFrame) -> pl.DataFrame:
+    """Some of `Study.rows`, as `answers.parquet` has them."""
+    return spelled(rows).with_columns(lines.texts(rows["record"])).select(ANSWERS.names())
 
 
-def _cells(manifest: StudyManifest) -> tuple[pl.DataFrame, list[Form]]:
-    cells = manifest.cells
-    forms, numbers = forms_of(manifest)
-    form_of_cell = pl.Series(numbers, dtype=pl.UInt32)
-    orders = _lists([form.order for form in forms]).cast(ANSWERS["option_order"])
-    tries = zip(*(cell.judge_requests or (None,) * len(TRIES) for cell in cells), strict=True)
-    columns = (*QUESTION, "request", "judge_prompt")
-    frame = pl.DataFrame(
-        [pl.Series(name, list(map(attrgetter(name), cells)), ANSWERS.get(name, pl.String)) for name in columns]
-    ).with_columns(
-        *(
-            pl.Series(name, [cell.person and cell.person.get(name) for cell in cells], pl.String)
-            for name in PERSONA_FIELDS
-        ),
-        form=form_of_cell,
-        option_order=orders.gather(form_of_cell),
-        repetition=_lists([cell.repetitions for cell in cells]),
-        **{name: pl.Series(requests, dtype=pl.String) for name, requests in zip(TRIES, tries, strict=True)},
-    )
-    judge = pl.lit(manifest.judge.name if manifest.judge else None, pl.String)
-    return frame.with_columns(judge=pl.when(pl.col("method").is_in(OPEN_METHODS)).then(judge)), forms
+def read_study(planned: Planned, derived: Derived | None = None) -> Study:
+    manifest, derived = planned.study(), derived or Derived()
+    calls = scan_calls(planned.run, planned.damage, derived)
+    reader = _Reader(grid_of(manifest), calls, derived)
+    rows, tries = reader.rows()
+    return Study(planned=planned, calls=calls, manifest=manifest, grid=reader.grid, rows=rows, tries=tries)
 
 
-def _lists(values: Sequence[Sequence[int] | None]) -> pl.Series:
-    """By way of JSON, since Polars would make a Series of every Python list."""
-    texts = [None if numbers is None else str(list(numbers)) for numbers in values]
-    return pl.Series(texts, dtype=pl.String).str.json_decode(pl.List(pl.Int32))
+class _Reader:
+    def __init__(self, grid: Grid, calls: Calls, derived: Derived) -> None:
+        self.grid = grid
+        self._calls = calls
+        self._derived = derived
+        self._manifest = sha256(msgspec.msgpack.encode(grid.manifest)).hexdigest()
 
-
-def _jobs(cells: pl.DataFrame, repetitions: int) -> pl.DataFrame:
-    """A row for each repetition of each cell. A question's rows stay together, though shuffling splits it."""
-    jobs = (
-        cells.with_row_index("cell")
-        .select(
-            "cell",
-            question=pl.col("cell").min().over(QUESTION),
-            repetition=pl.col("repetition").fill_null(pl.int_ranges(0, repetitions, dtype=pl.Int32)),
+    def rows(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        rows = self._derived.frame(lambda: asked_rows(self.grid), "asked", self._manifest)
+        found = self._calls.attach(rows.select("request", repetition=SENT_AS))
+        rows = rows.with_columns(*found.select("record", "error", "error_reasoning", id=job_number()))
+        is_open = rows.select(_HAS_REPLY & _IS_OPEN).to_series()
+        prose = self._judged(rows, is_open)
+        # The judge is asked only about prose that says something, so the bulk of a log's text need not be searched.
+        was_put = placed(rows.height, [(prose["row"], prose.select("judge_record"))])["judge_record"].is_not_null()
+        by_rules = self._by_rules(rows.select("form", record=pl.when(~was_put).then("record")))
+        to_judge = rows["record"].is_not_null() & by_rules["outcome"].is_null()
+        judged = pl.concat([prose, self._judged(rows, to_judge & ~is_open)]).sort("row")
+        judged = judged.filter(to_judge.gather(judged["row"]))
+        verdicts = placed(rows.height, [(judged["row"], judged.drop("row", *_TRIES))])
+        rows = _settled(rows.with_columns(to_judge=to_judge), by_rules, verdicts).with_columns(
+            option_orders(self.grid).gather(rows["form"]),
+            judge=pl.when(_IS_OPEN).then(_word((judge := self.grid.manifest.judge) and judge.name)),
+            cut=(self._calls.results["finish"] == "length").gather(rows["record"]).fill_null(False),
+            **{name: pl.lit(None, ANSWERS[name]) for name in DISTRIBUTION_COLUMNS},
         )
-        .explode("repetition")
-        .drop_nulls()
-        .sort(pl.col("question").cast(pl.Int64) * repetitions + pl.col("repetition"))
+        rows = self._with_distributions(rows)
+        return rows.with_columns(reason=final_reason(_HAS_REPLY, pl.Categorical())), judged.select(*_TRIES)
+
+    def _with_replies(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """With `text` and `finish`, a slice at a time. In the log's order, so that most stay the same as it grows."""
+        for part in rows.sort("record", maintain_order=True).iter_slices(TEXT_ROWS):
+            records = part["record"]
+            yield part.with_columns(self._calls.lines.texts(records), *self._calls.of(records, "finish"))
+
+    def _by_rules(self, replies: pl.DataFrame) -> pl.DataFrame:
+        """From `form` and `record`. A reply is read only where no reading of it has been noted."""
+        forms, notes = self.grid.forms, self._calls.of(replies["record"], "reading")
+        numbers, readings = read_notes(replies.select("form").hstack(notes), forms)
+        unread = replies.with_row_index("row").filter(_HAS_REPLY & numbers.is_null())
+        parts, count = [readings], readings.height
+        for part in self._with_replies(unread):
+            said = part.select("form", "text", "finish")
+            parts.append(self._derived.frame(partial(read_replies, said, forms), "read", self._manifest, said))
+            numbers.scatter(part["row"], pl.int_range(count, count + part.height, dtype=pl.UInt32, eager=True))
+            count += part.height
+        return pl.concat(parts, rechunk=True)[numbers]
+
+    def _judged(self, rows: pl.DataFrame, chosen: pl.Series) -> pl.DataFrame:
+        """For the chosen rows: their `row`, `_TRIES`, and what the judge made of them."""
+        replies = rows.select("cell", "form", "repetition", "record", "method").with_row_index("row").filter(chosen)
+        replies = replies.sort("record", maintain_order=True)
+        tries = [self._tries(part) for part in replies.iter_slices(TEXT_ROWS)]
+        replies = replies.hstack(pl.concat([_TRIES.to_frame(), *tries], rechunk=True)).sort("row")
+        return replies.select("row", *_TRIES).hstack(judge_replies(self._calls, replies, self.grid.forms))
+
+    def _tries(self, replies: pl.DataFrame) -> pl.DataFrame:
+        closed = replies.select(pl.when(~_IS_OPEN).then("record")).to_series()
+        said = replies.select("cell", self._calls.lines.texts(closed))
+
+        def make() -> pl.DataFrame:
+            tries = judge_tries(self.grid, said["cell"])
+            pairs = zip(tries["judge_prompt"].to_list(), said["text"].to_list(), strict=True)
+            topics = pl.Series("topic", [prompt and topic_of(prompt, text) for prompt, text in pairs], pl.String)
+            return tries.select(*TRIES, topics.str.decode("hex"))
+
+        return self._derived.frame(make, "tries", self._manifest, said)
+
+    def _with_distributions(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With what is read as a distribution in place of what was read as a pick."""
+        changed = ("outcome", "answer", "reason", "error", "cut", *DISTRIBUTION_COLUMNS)
+        chosen = rows.select(_HAS_REPLY & pl.col("method").is_in(DISTRIBUTION_METHODS)).to_series()
+        if not chosen.any():
+            return rows
+        old, forms = rows.select(changed), self.grid.forms
+        parts = [(pl.int_range(rows.height, dtype=pl.UInt32, eager=True), old)]
+        for part in self._with_replies(rows.with_row_index("place").filter(chosen)):
+            part = part.hstack(self._calls.of(part["record"], "position")).cast({pl.Categorical: pl.String})
+            read = with_first_tokens(self._calls.lines.run, with_stated_shares(part, forms), forms)
+            parts.append((read["place"], read.select(changed).cast(dict(old.schema))))
+        return rows.with_columns(*placed(rows.height, parts))
+
+
+def _word(word: str | None) -> pl.Expr:
+    return pl.lit(word, pl.Categorical())
+
+
+def _settled(rows: pl.DataFrame, by_rules: pl.DataFrame, verdicts: pl.DataFrame) -> pl.DataFrame:
+    no_reply = pl.when(pl.col("error").is_null()).then(_word("pending")).otherwise(_word("failed"))
+    by_judge = verdicts["outcome"].is_in(("answered", "unclassifiable"))
+    return rows.with_columns(
+        *verdicts.select("judge_record", "judge_cell", "verdict"),
+        outcome=pl.coalesce(by_rules["outcome"], verdicts["outcome"], no_reply),
+        answer=pl.coalesce(verdicts["answer"], by_rules["answer"], pl.lit([], ANSWERS["answer"])),
+        read_by=pl.when(by_rules["outcome"] != "failed").then(_word("rules")).when(by_judge).then(_word("judge")),
+        reason=by_rules["reason"],
+        error=pl.coalesce("error", verdicts["error"], pl.when(by_rules["outcome"] == "failed").then(_word(EMPTY))),
     )
-    return cells.drop("repetition")[jobs["cell"]].with_columns(jobs["repetition"])

@@ -1,15 +1,18 @@
 """The exact words and the details of calls, read back from the log for a few rows at a time."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 import polars as pl
 
+from runner.answers.schema import ANSWERS
 from runner.answers.stamps import STAMP, stamp_of
-from runner.answers.study import REPLY
-from runner.log.plans import Planned
+from runner.answers.study import Study, spelled
+from runner.grid.cells import Grid
+from runner.grid.requests import RunRequests
 from runner.log.records import NANO, REPLY_SLOT, Request, Result
-from runner.log.scan import results_at
+from runner.log.texts import ResultLines
 from runner.replies.thinking import split_reasoning, strip_reasoning
 
 Messages = list[dict[str, Any]]
@@ -23,14 +26,8 @@ _DETAILS = pl.Schema(
 )
 
 
-def messages_of(planned: Planned, requests: dict[str, Request]) -> dict[str, Messages]:
-    """By request. One whose prompt damage has lost is left out."""
-    prompts = planned.look_up({request.prompt for request in requests.values()})
-    return {
-        name: prompts[request.prompt].messages if request.prompt else _own_messages(request.body)
-        for name, request in requests.items()
-        if request.prompt in prompts or "messages" in request.body
-    }
+def messages_of(requests: dict[str, Request]) -> dict[str, Messages]:
+    return {name: _own_messages(request.body) for name, request in requests.items()}
 
 
 def _own_messages(body: dict[str, Any]) -> Messages:
@@ -39,39 +36,56 @@ def _own_messages(body: dict[str, Any]) -> Messages:
     return [*([{"role": "system", "content": system}] if system else []), *body["messages"]]
 
 
-def call_columns(rows: pl.DataFrame, messages: dict[str, Messages], results: dict[int, Result]) -> pl.DataFrame:
-    """`messages`, the details of the result and `error`, from each row's `request`, `position` and `error`."""
+def call_columns(rows: pl.DataFrame, messages: dict[str, Messages], results: list[Result | None]) -> pl.DataFrame:
+    """`messages`, the details of the result and `error`, from each row's `request` and `error`, and its result."""
     encoded = {name: _json(sent) for name, sent in messages.items()}
     unanswered = (None,) * len(_DETAILS)
-    details = [unanswered if at is None else _details(results[at]) for at in rows["position"]]
+    details = [unanswered if result is None else _details(result) for result in results]
     return pl.DataFrame(
         [
             pl.Series("messages", [encoded.get(name) for name in rows["request"]], pl.String),
             *pl.DataFrame(details, _DETAILS, orient="row", strict=False),
-            rows["error"],
+            rows["error"].cast(pl.String),
         ]
-    ).with_columns(pl.col("reasoning").fill_null(rows["error_reasoning"]))
+    ).with_columns(pl.col("reasoning").fill_null(rows["error_reasoning"].cast(pl.String)))
 
 
-def study_details(planned: Planned, rows: pl.DataFrame) -> pl.DataFrame:
-    """What an export adds to the answers, for some of `Study.rows`."""
-    messages = messages_of(planned, planned.look_up({*rows["request"], *rows["judge_request"]}))
-    results = results_at(planned.run, [*rows["position"], *rows["judge_position"]])
-    judge_messages = [
-        _filled(messages[request], text, results[at]) if at is not None and request in messages else None
-        for request, at, text in rows.select("judge_request", "judge_position", "text").iter_rows()
-    ]
-    stamps = pl.Series(STAMP, [None if at is None else stamp_of(results[at]) for at in rows["position"]], pl.String)
-    return call_columns(rows, messages, results).with_columns(
-        stamps, judge_messages=pl.Series(judge_messages, dtype=pl.String), verdict=rows["verdict"]
-    )
+@dataclass(frozen=True)
+class Transcripts:
+    """Of a study."""
+
+    grid: Grid
+    requests: RunRequests
+    lines: ResultLines
+
+    def exported(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Some of `Study.rows`, as `answers.parquet` has them, with what an export adds."""
+        results, verdicts = self.lines.results(rows["record"]), self.lines.results(rows["judge_record"])
+        texts = [result and result.text for result in results]
+        rows = spelled(rows).with_columns(text=pl.Series(texts, dtype=pl.String))
+        cells = pl.concat([rows["cell"], rows["judge_cell"].drop_nulls()])
+        messages = messages_of(self.requests.of_cells(self.grid, cells))
+        judge_messages = [
+            _filled(messages[verdict.request], text, verdict)
+            if text is not None and verdict and verdict.request in messages
+            else None
+            for text, verdict in zip(texts, verdicts, strict=True)
+        ]
+        stamps = pl.Series(STAMP, [result and stamp_of(result) for result in results], pl.String)
+        details = call_columns(rows, messages, results).with_columns(stamps)
+        return (
+            rows.select(ANSWERS.names())
+            .hstack(details)
+            .with_columns(judge_messages=pl.Series(judge_messages, dtype=pl.String), verdict=rows["verdict"])
+        )
+
+    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The same, with only `messages`, `judge_messages`, `reasoning` and `verdict` added."""
+        return self.exported(rows).select(*ANSWERS, "messages", "judge_messages", "reasoning", "verdict")
 
 
-def with_transcripts(planned: Planned, study_rows: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
-    """Rows of the study's answers, with `messages`, `judge_messages`, `reasoning` and `verdict`."""
-    sources = study_rows.filter(pl.col("id").is_in(answers["id"].implode())).unique(REPLY)
-    rows = answers.select(REPLY).join(sources, on=REPLY, how="left", maintain_order="left")
-    return answers.hstack(study_details(planned, rows).select("messages", "judge_messages", "reasoning", "verdict"))
+def transcripts_of(study: Study) -> Transcripts:
+    return Transcripts(study.grid, RunRequests(study.planned), study.calls.lines)
 
 
 def _details(result: Result) -> tuple[object, ...]:

@@ -11,9 +11,9 @@ from runner.analysis.findings import Circumstances
 from runner.analysis.tables import analyse
 from runner.analysis.usage import summarise_usage
 from runner.analysis.warnings import Caution, Evidence, ignored_schema, warnings
-from runner.answers.export import unused_replies
-from runner.answers.study import read_study
-from runner.answers.transcripts import with_transcripts
+from runner.answers.callers import unused_replies
+from runner.answers.study import REPLY, in_full, read_study, spelled
+from runner.answers.transcripts import Transcripts, transcripts_of
 from runner.judge.checks.tables import judge_tables
 from runner.log.manifest import ModelRecord
 from runner.log.money import read_money
@@ -31,12 +31,13 @@ def results_of(planned: Planned) -> Results:
     study = read_study(planned)
     manifest = study.manifest
     spend = read_money(planned.run, planned.damage).spend(study.calls.costs.known)
-    usage = summarise_usage(manifest, study.calls, planned.endpoints)
+    usage = summarise_usage(study)
     about_judges, verdicts = judge_tables(study)
     tables = usage.tables | about_judges
-    answers, margin = study.answers, manifest.spec.get("equivalence_margin", EQUIVALENCE_MARGIN)
+    slim = study.slim_answers
+    answers, margin = in_full(study.calls.lines, slim), manifest.spec.get("equivalence_margin", EQUIVALENCE_MARGIN)
     logged = [*(Caution("damaged_log", text) for text in planned.warnings()), *usage.warnings]
-    logged += [Caution("unused_replies", text) for text in unused_replies(planned, study.calls)]
+    logged += [Caution("unused_replies", text) for text in unused_replies(study)]
     if planned.may_be_outdated:
         logged.append(Caution("partial", "The results may be partial, since the newest plan may have been lost."))
     if manifest.spec.get("answer_format") == "constrained":
@@ -58,9 +59,15 @@ def results_of(planned: Planned) -> Results:
         equivalence_margin=margin,
         manifest=manifest,
         spend=spend,
-        transcripts=partial(with_transcripts, planned, study.rows),
+        transcripts=partial(_with_transcripts, transcripts_of(study), slim),
         verdicts=verdicts,
     )
+
+
+def _with_transcripts(transcripts: Transcripts, slim: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
+    numbered = spelled(slim).select(REPLY).with_row_index().unique(REPLY)
+    rows = slim[answers.select(REPLY).join(numbered, on=REPLY, how="left", maintain_order="left")["index"]]
+    return answers.hstack(transcripts(rows).drop(answers.columns, strict=False))
 
 
 def _circumstances(tables: dict[str, pl.DataFrame], margin: float, judge: ModelRecord | None) -> Circumstances:

@@ -35,5 +35,5 @@ def replies_in(folder: Path) -> dict[str, str]:
     """By name, of the jobs last asked that have been answered."""
     planned = read_plans(folder)
     assert isinstance(planned.manifest, JobsManifest)
-    rows = pl.concat(JobReplies(planned, planned.manifest, scan_calls(folder, planned.damage, texts=False)).parts())
+    rows = pl.concat(JobReplies(planned, planned.manifest, scan_calls(folder, planned.damage)).parts())
     return dict(rows.select("id", "text").drop_nulls().iter_rows())

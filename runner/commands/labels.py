@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from runner.analysis.labels import WITHOUT_LABEL, label_tables
-from runner.answers.export import Format, check_destination, unused_replies, write_parts
+from runner.answers.callers import unused_job_replies
+from runner.answers.export import Format, check_destination, write_parts
 from runner.answers.jobs import JobReplies, parts_of
 from runner.errors import InputError
 from runner.files.saving import Drafts
@@ -55,9 +56,9 @@ def tables_of(planned: Planned, labels: Sequence[str] | None = None) -> tuple[Ta
         raise InputError("--by-row is for the run of a job file or a table. A study has its figures in tables/.")
     if not (labels or planned.manifest.labels):
         raise InputError("--by-row needs the labels to read the replies against, as in --labels yes,no.")
-    calls = scan_calls(planned.run, planned.damage, texts=False)
+    calls = scan_calls(planned.run, planned.damage)
     tables = label_tables(JobReplies(planned, planned.manifest, calls, labels=labels))
-    return tables, planned.warnings() + unused_replies(planned, calls) + unlabelled(tables["agreement"])
+    return tables, planned.warnings() + unused_job_replies(planned.manifest, calls) + unlabelled(tables["agreement"])
 
 
 def unlabelled(agreement: pl.DataFrame) -> list[str]:

@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 from runner.analysis.labels import label_tables
-from runner.answers.export import unused_replies
+from runner.answers.callers import unused_job_replies
 from runner.answers.jobs import JobReplies
 from runner.answers.schema import with_later_columns
 from runner.commands.build import results_of
@@ -39,10 +39,10 @@ def load(run_dir: str | Path, *, labels: Sequence[str] | None = None, json: bool
     folder = Path(run_dir).expanduser()
     planned = None if (folder / SCORING_FILE).is_file() and not holds_a_log(folder) else read_plans(folder)
     if planned and isinstance(planned.manifest, JobsManifest):
-        calls = scan_calls(folder, planned.damage, texts=False)
+        calls = scan_calls(folder, planned.damage)
         replies = JobReplies(planned, planned.manifest, calls, labels=labels, as_json=json)
         rows, tables = pl.concat(replies.parts()), label_tables(replies) if replies.reader else {}
-        left_out = unused_replies(planned, calls) + (unlabelled(tables["agreement"]) if tables else [])
+        left_out = unused_job_replies(planned.manifest, calls) + (unlabelled(tables["agreement"]) if tables else [])
         return RunFrames(rows, tables, planned.warnings() + replies.warnings + left_out)
     if labels or json:
         raise InputError(f"`labels` and `json` are for the run of a job file or a table, which {folder} is not.")

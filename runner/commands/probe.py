@@ -9,14 +9,13 @@ from typing import Any
 import msgspec
 
 from providers.types import Usage
-from runner.answers.study import read_study
+from runner.answers.study import read_study, spelled
 from runner.commands.execute import Outcome, execute
 from runner.commands.session import Notify, Session, setup_errors
 from runner.engine.jobs import cost_of
 from runner.log.history import History
 from runner.log.plans import read_plans
 from runner.log.records import Result
-from runner.log.scan import results_at
 from runner.planning.estimate import CostEstimate, Usages, estimate
 from runner.planning.options import RunFlags
 from runner.planning.study import StudyPlan
@@ -74,16 +73,15 @@ def _calls(plan: StudyPlan, run: Path, usages: Usages) -> Iterator[ProbeCall]:
             for cell in plan.probes
         ]
         study = read_study(replace(planned, manifest=msgspec.structs.replace(manifest, cells=cells, judge=record)))
-        rows = study.rows.to_dicts()
-        results = results_at(run, (row[at] for row in rows for at in ("position", "judge_position")))
-        for row in rows:
+        replies, verdicts = (study.calls.lines.results(study.rows[name]) for name in ("record", "judge_record"))
+        for row, result, verdict in zip(spelled(study.rows).to_dicts(), replies, verdicts, strict=True):
             asked = f"{row['method']}, {row['item']}"
-            reply = _call(plan, usages, row["request"], asked, results.get(row["position"]), _reading(row))
+            reply = _call(plan, usages, row["request"], asked, result, _reading(row))
             if not judge:
                 yield reply
-            if row["judge_request"]:
-                about, verdict = f"{reply.model}'s reply to {asked}", results.get(row["judge_position"])
-                yield _call(plan, usages, row["judge_request"], about, verdict, _reading(row), reply.guess.output)
+            if verdict:
+                about = f"{reply.model}'s reply to {asked}"
+                yield _call(plan, usages, verdict.request, about, verdict, _reading(row), reply.guess.output)
 
 
 def _call(

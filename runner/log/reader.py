@@ -1,9 +1,10 @@
 """Reading the log's records. A damaged one is named and left out, so it is never scored, and is asked again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from io import BytesIO
 from itertools import accumulate, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from runner.log.files import (
     SEGMENT_SPAN,
@@ -21,6 +22,17 @@ from runner.log.seals import Seals
 
 Chunk = tuple[list[int], list[Any]]  # positions, and the records at them, all from one file
 _CHUNK_BYTES = 1 << 19  # little enough for its records to stay in the processor's cache
+_Whole = TypeVar("_Whole")
+
+
+class Block(NamedTuple):
+    """Whole lines of a file that has seals. They have not been checked."""
+
+    data: bytes
+    file_name: str
+    position: int
+    number: int  # that its first seal should have
+    seals: Seals
 
 
 def read_log(run: Path, kind: FileKind, record_type: Any, damage: list[Damage]) -> Iterator[Chunk]:
@@ -59,21 +71,57 @@ class FileReader:
         A last line with no newline counts if it is whole, and is given again next time. Otherwise it is a torn write,
         or its writer is still at it, and it is passed over in silence: only the index can tell that it was once whole.
         """
-        start = segment_of(self._path) * SEGMENT_SPAN
         with self._path.open("rb", buffering=_CHUNK_BYTES) as file:
             file.seek(self._offset)
             while lines := file.readlines(_CHUNK_BYTES):
-                if not self._offset:
-                    check_format(self._path)
-                    self._seals = Seals(self._path.name) if is_sealed(self._path) else None
+                self._begin()
                 unended = None if lines[-1].endswith(b"\n") else lines.pop()
-                *positions, end = accumulate(map(len, lines), initial=start + self._offset)
-                chunk = self._all_at_once(positions, lines) or self._one_by_one(positions, lines)
-                self._offset, self._lines_read = end - start, self._lines_read + len(lines)
-                yield chunk
+                yield self._chunk_of(lines)
                 if unended:
-                    yield from self._if_whole(end, unended)
+                    yield from self._if_whole(self._position, unended)
                     return
+
+    def read_blocks(
+        self, size: int, take: Callable[[Block], _Whole | None]
+    ) -> Iterator[_Whole | tuple[list[int], list[int], list[Any]]]:
+        """As `read_on`, but `take` is offered blocks of about so many bytes, which begin alike however the file grows.
+
+        It gives None unless all their seals hold. What it leaves comes as positions, sizes in bytes, and records.
+        """
+        with self._path.open("rb") as file:
+            while data := file.read(size) + file.readline():
+                self._begin()
+                end = data.rfind(b"\n") + 1
+                data, unended = data[:end], data[end:]
+                block = self._seals and Block(data, self._path.name, self._position, self._next_number, self._seals)
+                if data and block and (whole := take(block)) is not None:
+                    lines = data.count(b"\n")
+                    self._offset, self._lines_read = self._offset + end, self._lines_read + lines
+                    self._next_number, self._spoilt = self._next_number + lines, 0
+                    yield whole
+                else:
+                    start, (positions, records) = self._position, self._chunk_of(BytesIO(data).readlines())
+                    yield positions, [data.index(b"\n", at - start) + 1 - (at - start) for at in positions], records
+                if unended:
+                    for positions, records in self._if_whole(self._position, unended):
+                        yield positions, [len(unended)], records
+                    return
+
+    @property
+    def _position(self) -> int:
+        return segment_of(self._path) * SEGMENT_SPAN + self._offset
+
+    def _begin(self) -> None:
+        if not self._offset:
+            check_format(self._path)
+            self._seals = Seals(self._path.name) if is_sealed(self._path) else None
+
+    def _chunk_of(self, lines: list[bytes]) -> Chunk:
+        start = self._position
+        *positions, end = accumulate(map(len, lines), initial=start)
+        chunk = self._all_at_once(positions, lines) or self._one_by_one(positions, lines)
+        self._offset, self._lines_read = self._offset + end - start, self._lines_read + len(lines)
+        return chunk
 
     def _all_at_once(self, positions: list[int], lines: list[bytes]) -> Chunk | None:
         if self._seals and not self._seals.all_hold(lines, self._next_number):

@@ -10,7 +10,7 @@ import polars as pl
 
 from runner.analysis.reply_scores import cell_scores
 from runner.analysis.stopping import FIRST_STAGE, current_stage
-from runner.answers.study import read_study
+from runner.answers.study import read_study, spelled
 from runner.judge.reading import GAVE_UP
 from runner.log.history import History
 from runner.log.identity import digest, in_shard
@@ -23,7 +23,7 @@ from runner.survey.design import CELL, EXACT_METHODS
 
 # A job that a resume would send again. A verdict that was invalid twice is final.
 _WAITING = (
-    pl.col("position").is_null()
+    pl.col("record").is_null()
     | (pl.col("outcome") == "pending")
     | ((pl.col("outcome") == "judge_failed") & (pl.col("error") != GAVE_UP))
 )
@@ -83,7 +83,7 @@ class Stages:
         questions = [cell for cell in manifest.cells if levels_of(cell) in cells or cell.judge_prompt in judged]
         reached = min(most, max(1, *(history.done.get(cell.request, 0).bit_length() for cell in questions)))
         so_far = narrowed(msgspec.structs.replace(manifest, cells=questions), {}, reached)
-        rows = read_study(replace(self._planned, manifest=so_far, damage=[])).rows
+        rows = spelled(read_study(replace(self._planned, manifest=so_far, damage=[])).rows)
         first_waiting = pl.col("repetition").filter(_WAITING).min().fill_null(reached)
         settled = {row[:-1]: row[-1] for row in rows.group_by(*CELL, "item").agg(first_waiting).iter_rows()}
         scored = {each.cell: each for each in cell_scores(rows, manifest.survey)}

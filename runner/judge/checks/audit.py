@@ -18,7 +18,7 @@ from runner.analysis.agreement import (
     splits,
 )
 from runner.analysis.correction import STRATUM, corrected_scores
-from runner.answers.study import REPLY, Study, read_study
+from runner.answers.study import REPLY, TEXT_ROWS, Study, read_study, spelled
 from runner.answers.typed_options import parse_answer
 from runner.errors import InputError
 from runner.files.messages import fault, folded, quoted
@@ -55,7 +55,7 @@ def write_sample(run: Path, out: Path | None, size: int = 200, seed: int = 0) ->
     judged = open_replies(study).filter(verdict_as_text().is_not_null())
     if judged.is_empty():
         raise InputError(f"{run} has no judged replies to audit. Only the open methods have a judge.")
-    rows = [_sheet_row(study, row) for row in draw_sample(judged, size, seed).to_dicts()]
+    rows = [_sheet_row(study, row) for row in study.with_text(draw_sample(judged, size, seed)).to_dicts()]
     with replacing(path) as file:
         write_csv(pl.DataFrame(rows), file, bom=True)
     return path
@@ -105,8 +105,9 @@ def _sheet_id(job: str, instrument: str, item: str, text: str) -> str:
     return "reply-" + sha256("\0".join((job, instrument, item, text)).encode()).hexdigest()[:16]
 
 
-def _with_sheet_ids(replies: pl.DataFrame) -> pl.DataFrame:
-    ids = [_sheet_id(*row) for row in replies.select(*REPLY, "text").iter_rows()]
+def _with_sheet_ids(study: Study, replies: pl.DataFrame) -> pl.DataFrame:
+    parts = map(study.with_text, replies.iter_slices(TEXT_ROWS))
+    ids = [_sheet_id(*row) for part in parts for row in part.select(*REPLY, "text").iter_rows()]
     return replies.with_columns(sheet_id=pl.Series(ids, dtype=pl.String))
 
 
@@ -129,7 +130,7 @@ def score_sheet(run: Path, sheet: Path) -> pl.DataFrame:
 def _read_sheet(sheet: Path, study: Study) -> dict[str, AuditLabel]:
     table = read_table(sheet, ("id", "answer"))
     names = pl.Series([folded(row.text("id")) for row in table], dtype=pl.String)
-    named = _with_sheet_ids(open_replies(study)).filter(pl.col("sheet_id").is_in(names.implode()))
+    named = _with_sheet_ids(study, open_replies(study)).filter(pl.col("sheet_id").is_in(names.implode()))
     replies = {name: (job, form) for name, job, form in named.select("sheet_id", "id", "form").iter_rows()}
     labels: dict[str, AuditLabel] = {}
     lines: dict[str, int] = {}
@@ -173,7 +174,9 @@ def audit_tables(study: Study) -> dict[str, pl.DataFrame]:
         dict.fromkeys(("sheet_id", "id", "a"), pl.String),
         orient="row",
     )
-    replies = _with_sheet_ids(open_replies(study).join(written, on="id", how="semi")).join(written, on="sheet_id")
+    replies = _with_sheet_ids(study, open_replies(study).join(written, on="id", how="semi")).join(
+        written, on="sheet_id"
+    )
     if replies.is_empty():
         return {}
     parts = list(splits(count_pairs(replies.with_columns(b=verdict_as_text())), BY_LANGUAGE_AND_METHOD))
@@ -191,7 +194,7 @@ def audit_tables(study: Study) -> dict[str, pl.DataFrame]:
 
 def _corrected(study: Study, labelled: pl.DataFrame) -> pl.DataFrame:
     options = pl.col("a").str.split(" ").cast(pl.List(pl.Int16)).list.filter(pl.element() > 0)
-    rows = study.rows.filter(pl.col("method").is_in(OPEN_METHODS))
+    rows = spelled(study.rows.filter(pl.col("method").is_in(OPEN_METHODS)))
     answers = rows.join(labelled.select(*REPLY, label=options), on=REPLY, how="left").with_columns(
         reply=pl.when(pl.col("read_by") == "judge").then(pl.struct(REPLY).hash())
     )

@@ -10,14 +10,16 @@ from runner.analysis.agreement import (
     percent_with_interval,
     splits,
 )
-from runner.answers.study import Study
-from runner.judge.chain import TRIES
+from runner.answers.study import Study, spelled
+from runner.grid.frames import logged_tries
 from runner.judge.reading import judge_replies
 from runner.survey.design import OPEN_METHODS
 from runner.survey.forms import items_of
 
-_ASKED = ("request", "instrument", "item")
-_REQUESTS = pl.Schema(dict.fromkeys((*_ASKED, *TRIES), pl.String()))
+
+def to_judge(study: Study) -> pl.DataFrame:
+    """The rows that go to the judge, with their `topic`."""
+    return study.rows.filter("to_judge").with_columns(study.tries["topic"])
 
 
 def judged_replies(study: Study) -> pl.DataFrame:
@@ -25,15 +27,15 @@ def judged_replies(study: Study) -> pl.DataFrame:
     items = items_of(study.manifest.survey.wording)
     scales = pl.DataFrame(
         [(*key, item.kind, item.points) for key, item in items.items()],
-        {"instrument": pl.String, "item": pl.String, "kind": pl.String, "n_options": pl.Int64},
+        {"instrument": pl.Categorical(), "item": pl.Categorical(), "kind": pl.String, "n_options": pl.Int64},
         orient="row",
     )
-    replies = study.rows.filter("to_judge").filter(pl.struct("position", "form").is_first_distinct())
+    replies = to_judge(study).filter(pl.struct("record", "form").is_first_distinct())
     return replies.join(scales, on=("instrument", "item"), maintain_order="left")
 
 
 def open_replies(study: Study) -> pl.DataFrame:
-    return judged_replies(study).filter(pl.col("method").is_in(OPEN_METHODS))
+    return spelled(judged_replies(study).filter(pl.col("method").is_in(OPEN_METHODS)))
 
 
 def verdict_as_text() -> pl.Expr:
@@ -55,10 +57,8 @@ def judge_columns(study: Study) -> list[pl.Expr]:
 
 
 def read_as(study: Study, rows: pl.DataFrame, judge_id: str) -> pl.DataFrame:
-    """Some of the study's rows that go to the judge, with that judge's verdicts. Those never put to it are pending."""
-    requests = study.planned.judges[judge_id].requests
-    tries = pl.DataFrame([(*key, *chain) for key, chain in requests.items()], _REQUESTS, orient="row")
-    asked = rows.join(tries, on=_ASKED, how="left", maintain_order="left")
+    """Some of `to_judge`, with that judge's verdicts. Those never put to it are pending."""
+    asked = rows.with_columns(*logged_tries(study.planned, judge_id, rows))
     return asked.with_columns(judge_replies(study.calls, asked, study.forms))
 
 
@@ -73,12 +73,12 @@ def compare_judges(study: Study) -> tuple[pl.DataFrame | None, pl.DataFrame | No
     for judge_id, judge in study.planned.judges.items():
         if judge_id == present:
             continue
-        theirs = read_as(study, replies.with_columns(a=verdict_as_text(), our_call="judge_position"), judge_id)
+        theirs = read_as(study, replies.with_columns(a=verdict_as_text(), our_call="judge_record"), judge_id)
         kept.append(_kept(study, theirs, judge_id))
         # Two judges whose prompts are alike in a language share their calls there, and so have nothing to compare.
-        apart = theirs.filter(pl.col("judge_position") != pl.col("our_call"))
-        apart = apart.filter(pl.struct("judge_position", "form").is_first_distinct())  # equal replies count once
-        pairs = count_pairs(apart.with_columns(b=verdict_as_text())).drop_nulls()
+        apart = theirs.filter(pl.col("judge_record") != pl.col("our_call"))
+        apart = apart.filter(pl.struct("judge_record", "form").is_first_distinct())  # equal replies count once
+        pairs = count_pairs(spelled(apart).with_columns(b=verdict_as_text())).drop_nulls()
         if pairs.height:
             other = {"other_judge": judge.name, "other_judge_id": judge_id}
             rows += [other | labels | measure(part) for labels, part in splits(pairs, BY_LANGUAGE_AND_METHOD)]
@@ -86,8 +86,9 @@ def compare_judges(study: Study) -> tuple[pl.DataFrame | None, pl.DataFrame | No
 
 
 def _kept(study: Study, judged: pl.DataFrame, judge_id: str) -> pl.DataFrame:
-    asked = pl.col("judge_position").is_not_null() | (pl.col("outcome") == "judge_failed")
-    return judged.filter(asked).select(
+    asked = pl.col("judge_record").is_not_null() | (pl.col("outcome") == "judge_failed")
+    shown = ("request", "repetition", "language", "method", "instrument", "item", "answer", "outcome", "verdict")
+    return spelled(judged.filter(asked).select(shown)).select(
         "id",
         "language",
         "method",

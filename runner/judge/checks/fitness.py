@@ -32,7 +32,7 @@ def fitness_table(run: Path, judge_id: str | None = None) -> pl.DataFrame:
 def score_check(check: CheckManifest, calls: Calls) -> pl.DataFrame:
     items = items_of(check.wording)
     jobs = pl.DataFrame({"request": [case.request for case in check.cases]})
-    texts = calls.attach(jobs.with_columns(repetition=pl.lit(0, pl.Int32)))["text"]
+    texts = calls.lines.texts(calls.attach(jobs.with_columns(repetition=pl.lit(0, pl.Int32)))["record"])
     cases = pl.DataFrame(
         [_marked(case, items[case.instrument, case.item], text) for case, text in zip(check.cases, texts, strict=True)]
     )

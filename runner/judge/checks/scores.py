@@ -9,8 +9,8 @@ from runner.analysis.groups import Groups
 from runner.analysis.population import with_design_effects
 from runner.analysis.questions import Questions, collapse
 from runner.analysis.scoring import score_questions
-from runner.answers.study import Study
-from runner.judge.checks.comparison import read_as
+from runner.answers.study import Study, spelled
+from runner.judge.checks.comparison import read_as, to_judge
 from runner.survey.design import CELL, METHODS
 
 _VALUES = ("score", "score_low", "score_high")
@@ -20,11 +20,10 @@ def scores_by_judge(study: Study) -> pl.DataFrame:
     """Of the methods that have a judge. `difference` is from the score under the judge that scores."""
     manifest = study.manifest
     methods = [name for name, method in METHODS.items() if method.has_judge(manifest.judge_unreadable)]
-    rows = study.rows.filter(pl.col("method").is_in(methods))
-    by_rules, to_judge = rows.filter(~pl.col("to_judge")), rows.filter("to_judge")
+    by_rules = study.rows.filter(pl.col("method").is_in(methods), ~pl.col("to_judge"))
     tables = []
     for judge_id, judge in manifest.judges.items():
-        answers = pl.concat([by_rules, read_as(study, to_judge, judge_id).select(rows.columns)])
+        answers = spelled(pl.concat([by_rules, read_as(study, to_judge(study), judge_id).select(by_rules.columns)]))
         questions = with_design_effects(collapse(answers, manifest.survey), answers)
         scores = pl.concat(_scores(questions)).drop_nulls("score")
         tables.append(scores.with_columns(judge=pl.lit(judge.name), judge_id=pl.lit(judge_id)))
