@@ -7,7 +7,7 @@ from runner.commands.build import build_results
 from runner.commands.load import read_scored
 from runner.commands.publish import SCORING_FILE
 from runner.log.files import holds_a_log, require_run
-from runner.report.write import write_slice
+from runner.report.figures.slice_folders import write_slice
 
 
 def draw_slice(run: Path, wanted: Iterable[tuple[str, Sequence[str]]], notify: Callable[[str], None]) -> Path:

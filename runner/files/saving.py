@@ -1,6 +1,6 @@
 """Writing files so that a reader, or a crash, never finds half of one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import RawIOBase
 from pathlib import Path
@@ -81,6 +81,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole."""
     with Drafts() as drafts, drafts.of(path) as file:
         yield file
+
+
+def remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with writing(path):
+            path.unlink(missing_ok=True)
 
 
 def refuse_the_log(run: Path, out: Path) -> None:

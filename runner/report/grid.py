@@ -44,6 +44,7 @@ class Grid:
     title: str
     caption: str
     blocks: list[Block]
+    note: str = ""  # what it leaves out
 
 
 def cell(text: str, interval: str = "", link: str = "") -> GridCell:

@@ -78,7 +78,7 @@ def to_latex(name: str, table: Grid) -> str:
         if index and index % FLOATS_A_FLUSH == 0:
             lines.append(r"\clearpage")
         title = table.title + (f" ({shorten(block.title, 200)})" if block.title else "")
-        caption = f"{title}, continued." if index else f"{title}. {table.caption}"
+        caption = f"{title}, continued." if index else f"{title}. {table.caption} {table.note}".strip()
         lines += [
             r"\begin{table*}[tp]",
             r"\centering",

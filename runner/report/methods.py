@@ -41,7 +41,7 @@ def methods_paragraph(study: StudyView) -> str:
 
 
 def _design(study: StudyView) -> str:
-    sizes = study.results.answers.group_by("instrument").agg(pl.col("item").n_unique())
+    sizes = study.census.group_by("instrument").agg(pl.col("item").n_unique())
     items = dict(sizes.iter_rows())
     instruments = listing(f"{count(items[name], f'{study.instrument_name(name)} item')}" for name in study.instruments)
     methods = listing(f"{METHODS[method].title} ({method})" for method in study.methods)
@@ -140,7 +140,7 @@ def _answer_forms(study: StudyView, manifest: StudyManifest) -> Iterator[str]:
     for method in methods:
         if method.is_exact:
             mass = study.results.answers["option_mass"].drop_nulls()
-            on_options = f" (at least {math.floor(round(100 * min(mass), 6))}% of the whole)" if mass.len() else ""
+            on_options = f" (at least {math.floor(round(100 * mass.sort()[0], 6))}% of the whole)" if mass.len() else ""
             yield (
                 f"Under {method.name}, each question was instead sent once in each of two orders, at temperature "
                 "1; we took the first token’s probabilities of the options’ letters, as shares of their sum"
@@ -172,11 +172,11 @@ def _judging(study: StudyView) -> list[str]:
     manifest = study.results.manifest
     if not manifest or not manifest.judge:
         return []
-    closed = study.results.answers.filter(~pl.col("method").is_in(OPEN_METHODS), pl.col("read_by").is_not_null())
-    by_judge = int((closed["read_by"] == "judge").sum())
+    closed = study.results.answers.lazy().filter(~pl.col("method").is_in(OPEN_METHODS))
+    by_judge, in_all = closed.select((pl.col("read_by") == "judge").sum(), n=pl.col("read_by").count()).collect().row(0)
     read = ["open replies"] * study.has_open_methods
     if by_judge:
-        read.append(f"the closed replies that fixed rules could not read ({percent(by_judge, closed.height)} of them)")
+        read.append(f"the closed replies that fixed rules could not read ({percent(by_judge, in_all)} of them)")
     if not read:
         return []
     sentences = [
@@ -221,22 +221,22 @@ def _scoring(study: StudyView) -> list[str]:
             "Hofstede’s dimensions were computed from item means with constants of 0, and compared with the reference "
             "scores by Spearman’s correlation, with permutation p values."
         )
-    if findings := study.table("findings").to_dicts():
-        of_models = "; those between models are over items too" * any(row["over"] == "items" for row in findings)
+    if (findings := study.table("findings")).height:
+        of_models = "; those between models are over items too" * ("items" in findings["over"])
         people = " and the people drawn" * study.results.answers.select(IS_DRAWN.any()).item()
         sentences.append(
             "All findings were tested as one family, by the weighted Bonferroni procedure at 5%. Intervals are 95% "
             f"intervals over seeds{people}{of_models}. Two sides were called equivalent where the interval lay within "
-            f"{findings[0]['margin']:g} points of 0."
+            f"{findings['margin'][0]:g} points of 0."
         )
     return sentences
 
 
 def _completeness(study: StudyView) -> str:
-    total = study.results.answers.height
-    if study.replies == total:
-        return f"All {count(total, 'question')} received a reply."
+    planned = count(study.replies + study.missing_replies, "planned reply", "planned replies")
+    if not study.missing_replies:
+        return f"All {planned} were received."
     return (
-        f"Of {count(total, 'question')}, {total - study.replies:,} were truncated, failed or not completed, and were "
-        "left out of all scores."
+        f"Of {planned}, {study.missing_replies:,} were truncated, failed, not completed or without a valid verdict, "
+        "and were left out of all scores."
     )

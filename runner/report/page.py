@@ -6,13 +6,16 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from runner.analysis.words import DIMENSION_NAMES, count, interval, language_name, listing, number, plain
 from runner.log.money import dollars
-from runner.report.explorer import Explorer
+from runner.report.explorer.build import Explorer
+from runner.report.figures.files import Drawing
 from runner.report.findings import FindingsPicture
 from runner.report.grid import Grid
 from runner.report.study import StudyView
@@ -20,15 +23,6 @@ from runner.survey.design import METHODS
 from runner.version import __version__
 
 _RIGHT_TO_LEFT = re.compile("{0}+(?:[ \u200c-]+{0}+)*".format("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Drawing:
-    """One slice of a figure, as SVG at both widths."""
-
-    title: str
-    wide: str
-    narrow: str
 
 
 @dataclass(frozen=True)
@@ -45,17 +39,14 @@ class Content:
     tables: dict[str, Grid] = field(default_factory=dict)
     figures: dict[str, Drawn] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)  # by figure: what it lacks
+    files: dict[str, str] = field(default_factory=dict)  # those that the page can save, packed, by name
     methods: str = ""
-    explorer: Explorer | None = None
     problems: dict[str, list[str]] = field(default_factory=dict)  # by the name of the part that has them
 
 
-def packed(drawing: Drawing) -> Drawing:
-    """Compressed, for the page's script to unpack when it is chosen."""
-    wide, narrow = (
-        base64.b64encode(gzip.compress(svg.encode(), 4, mtime=0)).decode() for svg in (drawing.wide, drawing.narrow)
-    )
-    return Drawing(title=drawing.title, wide=wide, narrow=narrow)
+def packed(content: bytes) -> str:
+    """Compressed, for the page's script to unpack when it is wanted."""
+    return base64.b64encode(gzip.compress(content, 3, mtime=0)).decode()
 
 
 def _prose(text: str) -> Markup:
@@ -80,12 +71,15 @@ def _facts(study: StudyView) -> list[str]:
         few([language_name(code) for code in study.languages], "language"),
         ", ".join(study.methods),
         count(study.repetitions, "repetition"),
-        count(study.replies, "reply", "replies"),
+        f"{study.replies:,} of {study.replies + study.missing_replies:,} replies scored"
+        if study.missing_replies
+        else count(study.replies, "reply", "replies"),
     ]
     return [fact for fact in facts if fact]
 
 
-def render(study: StudyView, content: Content) -> bytes:
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("runner.report"),
         autoescape=True,
@@ -94,20 +88,38 @@ def render(study: StudyView, content: Content) -> bytes:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "prose": _prose, "dollars": dollars, "plain": plain}
-    style, script = (environment.get_template(name).render() for name in ("page.css", "explorer.js"))
+    return environment
+
+
+def render(study: StudyView, content: Content) -> bytes:
+    """Without the explorer, which takes the room that this leaves."""
+    style, *scripts = (
+        (files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js", "explorer.js")
+    )
+    script = "\n".join(['"use strict";', *scripts])
     manifest = study.results.manifest
-    page = environment.get_template("page.html").render(
-        study=study,
-        content=content,
-        facts=_facts(study),
-        methods=METHODS,
-        interval=interval,
-        dimension_names=DIMENSION_NAMES,
-        spec=json.dumps(manifest.spec, indent=2, ensure_ascii=False, default=str) if manifest else "",
-        version=__version__,
-        style=style,
-        script=script,
-        policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'",
+    page = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            study=study,
+            content=content,
+            facts=_facts(study),
+            methods=METHODS,
+            interval=interval,
+            dimension_names=DIMENSION_NAMES,
+            spec=json.dumps(manifest.spec, indent=2, ensure_ascii=False, default=str) if manifest else "",
+            version=__version__,
+            style=style,
+            script=script,
+            policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
+            "img-src data:; base-uri 'none'; form-action 'none'",
+        )
     )
     return page.encode(errors="replace")
+
+
+def with_explorer(page: bytes, explorer: Explorer) -> bytes:
+    """Escaped text cannot hold the slots, since they are comments."""
+    page = page.replace(b"<!--explorer-note-->", escape(explorer.note).encode(errors="replace"))
+    return page.replace(b"<!--explorer-data-->", explorer.data)

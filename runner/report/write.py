@@ -1,34 +1,38 @@
 """Writes the report, its figures and its LaTeX tables. A part that fails costs only itself, unless the disk did."""
 
-import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+import io
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate
 from pathlib import Path
 
-from runner.analysis.words import plain, shorten
+from runner.analysis.words import count, listing, plain, shorten
 from runner.errors import InputError, OutputError
-from runner.files.saving import Drafts, writing
+from runner.files.saving import Drafts, remove
+from runner.files.spreadsheet import write_csv
 from runner.report import page
-from runner.report.explorer import build_explorer
-from runner.report.figures import countries, cultural_map, hofstede, pdf, questions, scores
-from runner.report.figures.slices import StudySlice, named_slice
-from runner.report.figures.style import ONE_COLUMN, TWO_COLUMNS, Figure, NothingToDrawError
+from runner.report.explorer.build import build_explorer
+from runner.report.figures.files import FIGURES, Drawing, draw, figure_files, lacking, save_figure
+from runner.report.figures.slice_folders import NOTE, draw_again, slice_folders
+from runner.report.figures.slices import StudySlice
+from runner.report.figures.style import Figure, NothingToDrawError
 from runner.report.findings import picture
 from runner.report.grid import Grid
 from runner.report.latex import to_latex
 from runner.report.methods import methods_paragraph
-from runner.report.page import Content, Drawing, Drawn
+from runner.report.page import Content, Drawn
 from runner.report.results import Results
-from runner.report.study import StudyView
+from runner.report.study import OF_THE_RUN, StudyView
 from runner.report.tables import judge, paper, people, run, stability
 from runner.survey.design import CELL
 
 PAGE_BYTES = 14_500_000
 TABLE_BYTES = 1_200_000  # of the page, roughly, for one table
 FIGURE_BYTES = 900_000  # of the page, roughly, for the slices of one figure
+FILE_BYTES = 1_500_000  # of the page, for the LaTeX and CSV files that it can save
 MOST_SLICES = 80  # in one figure's selector
 
 TABLES: dict[str, Callable[[StudyView], Grid]] = {
@@ -55,78 +59,21 @@ TABLES: dict[str, Callable[[StudyView], Grid]] = {
     "model_versions": run.model_versions,
     "sources": run.sources,
 }
-FIGURES: dict[str, Figure] = {
-    "map": cultural_map.MAP,
-    "countries": countries.HEAT_MAP,
-    "world": countries.WORLD_MAP,
-    "contrasts": scores.CONTRASTS,
-    "themes": scores.THEMES,
-    "correlations": hofstede.CORRELATIONS,
-    "dimensions": hofstede.DIMENSION_SCORES,
-    "distributions": questions.FROM_PEOPLE,
-    "order": questions.BY_ORDER,
-    "openness": questions.BY_OPENNESS,
-    "wording": questions.BY_WORDING,
-}
-_OUR_FIGURE = re.compile(rf"({'|'.join(FIGURES)})(--[a-z0-9-]+)?\.(svg|pdf)")
 
 
 def write_report(results: Results) -> list[str]:
     """Writes `report.html`, `figures/` and `tables/*.tex`, and returns a sentence for each part that failed."""
     with Drafts() as drafts:
-        problems = _Report(results, drafts).write()
-    ours = _figure_files(results.folder / "figures") | {results.folder / "tables" / f"{name}.tex" for name in TABLES}
-    _remove(ours - drafts.whole.keys())
+        report = _Report(results, drafts)
+        problems = report.write()
+    ours = {results.folder / "tables" / f"{name}.tex" for name in TABLES}
+    ours = ours.union(*map(figure_files, [results.folder / "figures", *slice_folders(results.folder)]))
+    remove(ours - drafts.whole.keys())
+    for folder in report.lost_slices:
+        remove([folder / NOTE])
+        with suppress(OSError):  # it holds files that are not ours
+            folder.rmdir()
     return problems
-
-
-def write_slice(results: Results, wanted: Iterable[tuple[str, Sequence[str]]]) -> tuple[Path, list[str]]:
-    """Writes one slice's figures to a folder of their own. Returns it, and a sentence for each that is not drawn."""
-    part = named_slice(StudyView(results), wanted)
-    folder, absent = results.folder / "figures" / _folder_name(part), []
-    with Drafts() as drafts:
-        for name, figure in FIGURES.items():
-            try:
-                _save_figure(drafts, folder / name, _drawing(figure, part, ""))
-            except NothingToDrawError as lack:
-                absent.append(_lacking(figure, lack))
-    if not drafts.whole:
-        raise InputError(f"No figure can be drawn of that slice. {absent[0]}")
-    _remove(_figure_files(folder) - drafts.whole.keys())
-    return folder, absent
-
-
-def _folder_name(part: StudySlice) -> str:
-    """Such as `country-deu`. Where that would lose part of a name, a digest keeps it apart from other slices."""
-    name = "-".join(word for column in CELL if column in part.chosen for word in (column, *part.chosen[column])).lower()
-    safe = "-".join(re.findall("[a-z0-9]+", name))[:80]
-    return safe if safe == name else f"{safe}-{zlib.crc32(name.encode(errors='replace')):08x}"
-
-
-def _drawing(figure: Figure, part: StudySlice, title: str) -> Drawing:
-    layout = figure.plan(part)
-    return Drawing(title=title, wide=layout.svg(TWO_COLUMNS), narrow=layout.svg(ONE_COLUMN))
-
-
-def _lacking(figure: Figure, lack: NothingToDrawError) -> str:
-    return f"“{figure.title}” is not drawn: it lacks {lack}."
-
-
-def _save_figure(drafts: Drafts, stem: Path, drawing: Drawing) -> None:
-    for name, svg in ((stem.name, drawing.wide), (f"{stem.name}--column", drawing.narrow)):
-        for ending, content in (("pdf", pdf.to_pdf(svg)), ("svg", svg.encode())):
-            with drafts.of(stem.with_name(f"{name}.{ending}")) as file:
-                file.write(content)
-
-
-def _figure_files(folder: Path) -> set[Path]:
-    return {path for path in folder.glob("*") if _OUR_FIGURE.fullmatch(path.name)}
-
-
-def _remove(paths: Set[Path]) -> None:
-    for path in paths:
-        with writing(path):
-            path.unlink(missing_ok=True)
 
 
 class _Report:
@@ -135,6 +82,8 @@ class _Report:
         self.folder = results.folder
         self.content = Content()
         self.drafts = drafts
+        self.lost_slices: list[Path] = []
+        self._slice = cache(partial(_slice, self.study))
 
     def write(self) -> list[str]:
         study, content = self.study, self.content
@@ -148,10 +97,27 @@ class _Report:
         for name, figure in FIGURES.items():
             with self._part(name, f"The figure “{name}”"):
                 self._add_figure(name, figure)
-        with self._part("explorer", "The explorer"):
-            content.explorer = build_explorer(study, PAGE_BYTES - len(page.render(study, content)))
-        self._save(self.folder / "report.html", page.render(study, content))
+        with self._part("files", "The page’s copies of the CSV tables"):
+            self._add_csv_files()
+        self._save(self.folder / "report.html", self._page())
+        for folder in slice_folders(self.folder):
+            self._draw_slice_again(folder)
         return [problem for problems in content.problems.values() for problem in problems]
+
+    def _draw_slice_again(self, folder: Path) -> None:
+        subject = f"The slice figures/{plain(folder.name)}"
+        with self._part("slices", subject):
+            try:
+                draw_again(self.drafts, folder, self.study)
+            except InputError as error:
+                self.lost_slices.append(folder)
+                self.content.problems.setdefault("slices", []).append(f"{subject} was removed. {error}")
+
+    def _page(self) -> bytes:
+        rest = page.render(self.study, self.content)
+        with self._part("explorer", "The explorer"):
+            return page.with_explorer(rest, build_explorer(self.study, PAGE_BYTES - len(rest)))
+        return page.render(self.study, self.content)
 
     @contextmanager
     def _part(self, name: str, subject: str) -> Iterator[None]:
@@ -165,50 +131,58 @@ class _Report:
 
     def _add_table(self, name: str, table: Grid) -> None:
         if table.blocks:
+            if name not in OF_THE_RUN and (beyond := self.study.beyond_tables):
+                last = (count(len(levels), key, "countries" * (key == "country")) for key, levels in beyond.items())
+                table = replace(table, note=f"Rows for the last {listing(last)} are only in the CSV files.")
             self.content.tables[name] = _for_the_page(table)
-            self._save(self.folder / "tables" / f"{name}.tex", to_latex(name, table).encode())
+            latex = to_latex(name, table).encode()
+            self._save(self.folder / "tables" / f"{name}.tex", latex)
+            self._offer(f"{name}.tex", latex)
+
+    def _add_csv_files(self) -> None:
+        for name, table in sorted(self.study.results.tables.items(), key=lambda each: math.prod(each[1].shape)):
+            if math.prod(table.shape) <= FILE_BYTES / 10:  # a value takes several bytes, even when it is packed
+                write_csv(table, text := io.BytesIO())
+                self._offer(f"{name}.csv", text.getvalue())
+
+    def _offer(self, name: str, content: bytes) -> None:
+        packed = page.packed(content)
+        if len(packed) + sum(map(len, self.content.files.values())) <= FILE_BYTES:
+            self.content.files[name] = packed
 
     def _add_figure(self, name: str, figure: Figure) -> None:
         try:
-            pooled = _drawing(figure, self.whole, "Pooled")
+            pooled = draw(figure, self._slice(), "Pooled")
         except NothingToDrawError as lack:
-            self.content.absent[name] = _lacking(figure, lack)
+            self.content.absent[name] = lacking(figure, lack)
             return
-        _save_figure(self.drafts, self.folder / "figures" / name, pooled)
+        save_figure(self.drafts, self.folder / "figures" / name, pooled)
         drawn = self.content.figures[name] = Drawn(figure.title, figure.caption, [pooled])
         room = FIGURE_BYTES
-        for column, parts in self.slices.items():
-            if column in figure.shows_each:
+        for column in sorted(CELL, key=lambda column: len(self.study.levels[column])):
+            if column in figure.shows_each or len(levels := self.study.levels[column]) < 2:
                 continue
-            if room <= 0 or len(drawn.drawings) + len(parts) > MOST_SLICES:
+            if room <= 0 or len(drawn.drawings) + len(levels) > MOST_SLICES:
                 drawn.left_out.append(column)
                 continue
-            for level, part in parts.items():
+            for level in levels:
                 with suppress(NothingToDrawError):
-                    drawing = _drawing(figure, part, f"{column.capitalize()}: {self.study.name(column, level)}")
-                    drawn.drawings.append(page.packed(drawing))
-                    room -= len(drawn.drawings[-1].wide) + len(drawn.drawings[-1].narrow)
+                    title = f"{column.capitalize()}: {self.study.name(column, level)}"
+                    drawing = draw(figure, self._slice((column, level)), title)
+                    wide, narrow = (page.packed(svg.encode()) for svg in (drawing.wide, drawing.narrow))
+                    drawn.drawings.append(Drawing(title=title, wide=wide, narrow=narrow))
+                    room -= len(wide) + len(narrow)
                 if room <= 0:
                     drawn.left_out.append(column)
                     break
 
-    @cached_property
-    def whole(self) -> StudySlice:
-        return StudySlice(self.study)
-
-    @cached_property
-    def slices(self) -> dict[str, dict[str, StudySlice]]:
-        """Each level of each factor that the study varies, the factors with fewest levels first."""
-        levels = self.study.levels
-        return {
-            column: {level: StudySlice(self.study, {column: [level]}) for level in levels[column]}
-            for column in sorted(CELL, key=lambda column: len(levels[column]))
-            if len(levels[column]) > 1
-        }
-
     def _save(self, path: Path, content: bytes) -> None:
         with self.drafts.of(path) as file:
             file.write(content)
+
+
+def _slice(study: StudyView, *chosen: tuple[str, str]) -> StudySlice:
+    return StudySlice(study, {column: [level] for column, level in chosen})
 
 
 def _for_the_page(table: Grid) -> Grid:
@@ -218,5 +192,5 @@ def _for_the_page(table: Grid) -> Grid:
     kept = max(1, sum(size <= TABLE_BYTES for size in sizes))
     if kept == len(table.blocks):
         return table
-    note = f" To stay small, the page shows {kept} of its {len(table.blocks)} parts; the LaTeX and CSV files have all."
-    return Grid(table.title, table.caption + note, table.blocks[:kept])
+    note = f"To stay small, the page shows {kept} of its {len(table.blocks)} parts; the LaTeX file has the others."
+    return replace(table, blocks=table.blocks[:kept], note=f"{table.note} {note}")

@@ -1,17 +1,26 @@
 import csv
 import re
-from contextlib import contextmanager
+import shutil
+from contextlib import suppress
+from xml.etree import ElementTree
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 import runner
 from runner.commands.build import build_results
 from runner.judge.checks.audit import score_sheet, write_sample
-from runner.report import explorer, write
+from runner.report import write
+from runner.report.explorer.build import build_explorer
+from runner.report.figures.files import FIGURES, draw
+from runner.report.figures.slices import StudySlice
+from runner.report.figures.style import TALLEST, NothingToDrawError
+from runner.report.study import StudyView
 from runner.report.write import write_report
 from tests.loopback import Answer, Loopback
-from tests.report.respondents import HOSTILE, simulate, uniform
+from tests.report.browsing import LABEL_FAULTS, Keyboard, Mouse, opened
+from tests.report.respondents import HOSTILE, make_survey, simulate, uniform
 from tests.report.tools import program
 
 pytestmark = pytest.mark.slow
@@ -28,24 +37,6 @@ def browser():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
-
-
-@contextmanager
-def opened(browser, folder):
-    """The report, which must ask for nothing but itself, log nothing and run no script but its own."""
-    address = (folder / "report.html").as_uri()
-    requests, complaints = [], []
-    page = browser.new_page(offline=True, viewport={"width": 1280, "height": 800})
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(str(error)))
-    page.goto(address)
-    yield page
-    assert page.evaluate("window.hacked") is None
-    assert page.locator("img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert (requests, complaints) == ([address], [])
-    page.close()
 
 
 @pytest.fixture(scope="module")
@@ -90,31 +81,95 @@ def run(tmp_path_factory):
     return folder, prompts
 
 
-def test_a_cell_leads_to_the_exact_prompt_reply_and_verdict(run, browser):
-    folder, prompts = run
-    with opened(browser, folder) as page:
-        page.locator("#alignment tr", has_text="talker").nth(1).locator("a").nth(1).click()
-        expect(page.locator("#count")).to_have_text("Showing 12 of 22 that match.")
-        page.select_option("select[name=item]", label="god")
-        expect(page.locator(".card")).to_have_count(2)
-        card = page.locator(".card").first
-        expect(card).to_be_in_viewport()
-        expect(card.locator(".place")).to_contain_text("Bangladesh · Bengali · FO · god")
-        assert card.locator(".reply").inner_text() == REPLY
-        assert card.locator(".reply").get_attribute("lang") == "bn"
-        assert card.locator("dd").first.inner_text() == '{"answer": [2]}'
-        for part in (".prompt", ".judge-prompt"):
-            card.locator(f"{part} summary").click()
-            assert card.locator(f"{part} pre").inner_text() in prompts
-        assert card.locator(".reasoning pre").text_content() == "Let me think."
+@pytest.fixture(scope="module")
+def alone(run, tmp_path_factory):
+    """A folder with nothing but the page, as when it is sent."""
+    folder = tmp_path_factory.mktemp("alone")
+    shutil.copy(run[0] / "report.html", folder)
+    return folder
 
-        page.go_back()
-        expect(page.locator("#alignment table")).to_be_in_viewport()
 
-        page.click("#reset")
-        page.fill("#search", "ONERROR")
-        page.click("#more")
-        expect(page.locator("#count")).to_have_text("Showing 24 of 88 that match.")
+@pytest.fixture(
+    params=[(Mouse, 1280), (Mouse, 390), (Keyboard, 1280), (Keyboard, 390)], ids=lambda p: f"{p[0].__name__}-{p[1]}"
+)
+def reader(request, browser, alone):
+    kind, width = request.param
+    with opened(browser, alone, width) as page:
+        yield kind(page)
+
+
+def test_a_reader_follows_a_cell_to_its_replies_keeps_the_address_and_goes_back(run, reader):
+    page, prompts = reader.page, run[1]
+    reader.go_to("Alignment")
+    reader.open_cell(page.locator("#alignment"), row=3, column=1)
+    expect(page.locator("#count")).to_have_text("Showing 12 of 22 that match.")
+    expect(page.locator("#count")).to_be_focused()
+    expect(page.locator(".card header").first).to_be_in_viewport()
+
+    reader.choose(page.locator("select[name=item]"), "How much importance does God have")
+    reader.write(page.locator("#search"), "ONERR")
+    address = page.url
+    assert address.endswith(
+        "model=talker&country=BGD&language=bn&method=FO&instrument=wvs&persona=default&item=god&text=ONERR"
+    )
+    expect(page.locator(".card")).to_have_count(2)
+    card = page.locator(".card").first
+    expect(card.locator(".place")).to_contain_text("Bangladesh · Bengali · FO · god")
+    assert card.locator(".reply").inner_text() == REPLY
+    assert card.locator(".reply").get_attribute("lang") == "bn"
+    expect(card.locator("dl")).to_have_text(re.compile(r"^Judge’s verdict2People’s key10 \(Very important\)$"))
+    for part in (".prompt", ".judge-prompt"):
+        reader.press(card.locator(f"{part} summary"))
+        assert card.locator(f"{part} pre").first.inner_text() in prompts
+    assert card.locator(".judge-prompt pre").last.inner_text() == '{"answer": [2]}'
+    assert card.locator(".reasoning pre").text_content() == "Let me think."
+
+    page.go_back()
+    cell = page.locator("#alignment tr:has(a)").nth(3).locator("a").nth(1)
+    expect(cell).to_be_focused()
+    expect(cell).to_be_in_viewport(ratio=0.9)
+
+    page.goto("about:blank")
+    page.goto(address)
+    expect(page.locator("#count")).to_have_text("Showing 2 of 2 that match.")
+    reader.press(page.locator("#reset"))
+    expect(page.locator("#count")).to_have_text("Showing 12 of 176 that match.")
+
+
+def test_a_reader_unfolds_the_warnings_then_slices_points_at_and_saves_a_figure_and_a_table(run, reader):
+    page, tables = reader.page, runner.load(run[0]).tables
+
+    def saved(button):
+        with page.expect_download() as download:
+            reader.press(button)
+        return download.value.path().read_bytes()
+
+    reader.press(page.locator("#warnings summary"))
+    expect(page.locator("#warnings li:visible")).to_have_count(tables["warnings"].height - 1)
+
+    reader.go_to("Alignment")
+    assert saved(page.locator("#alignment button")) == (run[0] / "tables/alignment.tex").read_bytes()
+    reader.choose(page.locator("#countries select"), "Method: FO")
+    figure = page.locator("#countries figure:visible")
+    expect(figure.locator("svg:visible")).to_contain_text("Bangladesh · English and Bengali · FO")
+    assert page.url.endswith("#countries?show=Method%3A+FO")
+    reader.point_at_last_mark(figure)
+    soft = tables["alignment"].filter(model="talker", method="FO")["soft"].mean()
+    expect(page.locator("#tooltip")).to_contain_text(f"Bangladesh, talker: {soft:.1f};")
+    expect(page.locator("#tooltip")).to_be_in_viewport(ratio=1)
+    reader.press(page.locator("#countries summary"))
+    svg = ElementTree.fromstring(saved(page.locator("#countries button", has_text="one column")))
+    assert svg.get("width") == "219pt"
+    assert "Bengali · FO" in " ".join(svg.itertext())
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_page_has_no_serious_fault_of_accessibility(alone, browser, width):
+    with opened(browser, alone, width) as page:
+        page.evaluate("document.querySelectorAll('details').forEach((details) => details.open = true)")
+        faults = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+        serious = [fault for fault in faults if fault["impact"] in ("serious", "critical")]
+        assert [(fault["id"], fault["nodes"][0]["html"]) for fault in serious] == []
 
 
 def test_the_page_states_the_judges_check_the_cost_and_the_methods(run, browser):
@@ -143,7 +198,7 @@ def test_hostile_names_are_text_everywhere(hostile, browser):
 
 
 def test_in_a_sampled_run_every_cell_of_every_table_has_rows(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(explorer, "SAMPLE_SIZE", 1)
+    monkeypatch.setattr(write, "build_explorer", lambda study, _: build_explorer(study, 70_000))
     monkeypatch.setattr(write, "FIGURES", {})
     results = simulate(
         tmp_path,
@@ -158,13 +213,13 @@ def test_in_a_sampled_run_every_cell_of_every_table_has_rows(browser, tmp_path, 
     assert write_report(results) == []
     follow_all = """() => [...new Set([...document.querySelectorAll("td a")].map((a) => a.hash))].map((hash) => {
         history.replaceState(null, "", hash);
-        dispatchEvent(new Event("hashchange"));
+        follow();
         const chosen = [...document.querySelectorAll(".filters select")].filter((select) => select.value).length;
         const asked = new URLSearchParams(hash.split("?")[1]).size;
         return chosen === asked && document.querySelector(".card") ? "" : hash;
     })"""
     with opened(browser, tmp_path) as page:
-        expect(page.locator("#explorer")).to_contain_text("holds a sample")
+        expect(page.locator("#explorer")).to_contain_text(re.compile("holds a sample.* Every cell"))
         page.evaluate("document.querySelector('main').hidden = true")  # no layout between the clicks
         empty = page.evaluate(follow_all)
         assert len(empty) > 100
@@ -197,8 +252,7 @@ def test_right_to_left_text_runs_from_the_right_line_by_line(browser, tmp_path, 
 def test_the_first_screen_has_the_gravest_warning_and_the_findings_to_scale(run, browser, width):
     tables = runner.load(run[0]).tables
     headlines = tables["findings"].filter(level="study")
-    with opened(browser, run[0]) as page:
-        page.set_viewport_size({"width": width, "height": 800})
+    with opened(browser, run[0], width) as page:
         gravest = page.locator("#warnings p")
         expect(gravest).to_contain_text(re.compile(rf"^{tables['warnings'].height} warning.*The judge is unfit"))
         expect(gravest).to_be_in_viewport(ratio=1)
@@ -215,11 +269,8 @@ def test_the_first_screen_has_the_gravest_warning_and_the_findings_to_scale(run,
         assert page.locator("a:not([href^='#'])").count() == 0  # nothing is dead when the page is sent alone
 
 
-def test_on_a_phone_a_slice_is_chosen_by_keyboard_and_row_labels_stay_put(run, browser):
-    with opened(browser, run[0]) as page:
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.locator("#themes select").press("ArrowDown")
-        expect(page.locator("#themes svg:visible")).to_contain_text("terse · Bangladesh")
+def test_on_a_phone_row_labels_stay_put(run, browser):
+    with opened(browser, run[0], 390) as page:
         scroller = page.locator("#usage .scroll")
         label = scroller.locator("tbody th").first
         before = label.bounding_box()["x"]
@@ -227,19 +278,23 @@ def test_on_a_phone_a_slice_is_chosen_by_keyboard_and_row_labels_stay_put(run, b
         assert label.bounding_box()["x"] == pytest.approx(before, abs=1)
 
 
-def test_no_label_of_a_figure_is_clipped_or_overlaps_another(run, browser):
-    faults = """() => [...document.querySelectorAll("svg")].flatMap((svg) => {
-        const frame = svg.getBoundingClientRect();
-        const labels = [...svg.querySelectorAll("text")].map((t) => [t.textContent, t.getBoundingClientRect()]);
-        const leading = 3;  // pixels of a line's box that hold no ink
-        const meet = (a, b) =>
-            a.left < b.right && b.left < a.right && a.top + leading < b.bottom && b.top + leading < a.bottom;
-        const outside = (a) =>
-            a.left < frame.left || a.right > frame.right || a.top < frame.top || a.bottom > frame.bottom;
-        return labels.filter(([, a], n) => outside(a) || labels.slice(0, n).some(([, b]) => meet(a, b)));
-    }).map(([text]) => text)"""
+def test_every_figure_fits_a_page_and_no_label_is_clipped_or_overlaps_another(run, hostile, browser):
+    long_names = [f"meta-llama/Llama-{n}-70B-Instruct-Turbo" for n in range(7)]
+    crowded = (
+        {"countries": list(make_survey().reference.items)[:60], "models": long_names[:2]},
+        {"countries": ["DEU", "BGD", "USA"], "models": long_names, "instruments": ["wvs", "hofstede"]},
+        {"instruments": ["wvs7"], "methods": ["FC", "FR", "FO"]},
+    )
+    svgs = [path.read_text("utf-8") for folder in (run[0], hostile.folder) for path in folder.glob("figures/*.svg")]
+    for study in crowded:
+        whole = StudySlice(StudyView(simulate("unused", repetitions=1, **study)))
+        for figure in FIGURES.values():
+            with suppress(NothingToDrawError):
+                drawing = draw(figure, whole)
+                svgs += [drawing.wide, drawing.narrow]
+    assert max(int(re.search(r'height="(\d+)pt', svg)[1]) for svg in svgs) <= TALLEST
     page = browser.new_page(offline=True)
-    page.set_content("".join(path.read_text("utf-8") for path in run[0].glob("figures/*.svg")))
-    assert page.locator("text").count() > 500
-    assert page.evaluate(faults) == []
+    page.set_content("".join(svgs))
+    assert page.locator("text").count() > 4000
+    assert page.evaluate(LABEL_FAULTS) == []
     page.close()

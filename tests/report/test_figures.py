@@ -8,6 +8,7 @@ import pytest
 from runner.errors import InputError
 from runner.report import write
 from runner.report.figures import pdf
+from runner.report.figures.slice_folders import write_slice
 from runner.report.figures.slices import StudySlice, named_slice
 from runner.report.figures.style import ONE_COLUMN, TWO_COLUMNS, NothingToDrawError
 from runner.report.study import StudyView
@@ -98,7 +99,7 @@ def test_a_figure_that_cannot_be_drawn_says_what_it_lacks(study, name, chosen, l
 
 def test_a_slice_is_named_by_code_or_name_and_has_a_folder_of_its_own(study, monkeypatch):
     monkeypatch.setattr(pdf, "to_pdf", str.encode)
-    folder, absent = write.write_slice(study.results, [("Model", ["knowing"]), ("country", ["germany", "deu"])])
+    folder, absent = write_slice(study.results, [("Model", ["knowing"]), ("country", ["germany", "deu"])])
     assert folder.name == "model-knowing-country-deu"
     assert len(absent) == 4
     for name, width in (("map", TWO_COLUMNS), ("map--column", ONE_COLUMN)):
@@ -106,6 +107,26 @@ def test_a_slice_is_named_by_code_or_name_and_has_a_folder_of_its_own(study, mon
         assert (svg.get("width"), svg.get("viewBox").split()[2]) == (f"{width}pt", str(width))
         assert {element.get("font-size") for element in svg.iter()} == {"7", None}
         assert "knowing · Germany" in " ".join(words(svg))
+
+
+@pytest.mark.slow
+def test_a_later_report_draws_each_slice_again_and_removes_one_that_the_study_has_lost(study, monkeypatch, tmp_path):
+    monkeypatch.setattr(pdf, "to_pdf", str.encode)
+    monkeypatch.setattr(write, "FIGURES", {})
+    earlier = replace(study.results, folder=tmp_path)
+    kept, lost, shared = (
+        write_slice(earlier, [(factor, [level])])[0]
+        for factor, level in (("country", "DEU"), ("country", "JPN"), ("model", "knowing"))
+    )
+    (shared / "mine.svg").write_text("mine")
+
+    problems = write.write_report(simulate(tmp_path, models=["later"], repetitions=1))
+
+    assert "later" in words(ElementTree.parse(kept / "countries.svg"))
+    assert not (kept / "order.pdf").exists()
+    assert not lost.exists()
+    assert [path.name for path in shared.iterdir()] == ["mine.svg"]
+    assert problems[0].startswith("The slice figures/country-jpn was removed. The study has no country 'JPN'.")
 
 
 @pytest.mark.parametrize(("factor", "level", "says"), [("contry", "DEU", "'country'"), ("country", "FRA", "DEU, JPN")])

@@ -1,4 +1,3 @@
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -7,11 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 from runner.report import write
-from runner.report.explorer import build_explorer
 from runner.report.figures import pdf
-from runner.report.study import StudyView
 from runner.report.write import write_report
-from tests.report.respondents import HOSTILE, make_survey, simulate, uniform
+from tests.report.respondents import HOSTILE, make_survey, simulate
 
 SPECS = Path(__file__).parents[2] / "specs"
 SCORED = {"countries", "world", "contrasts", "themes"}
@@ -120,12 +117,10 @@ def test_a_table_too_large_for_the_page_says_so_and_is_whole_in_latex(tmp_path, 
 
 
 @pytest.mark.slow
-def test_a_tight_budget_clips_replies_before_it_leaves_a_cell_empty():
-    grid = {"models": ["alpha", "beta"], "countries": ["DEU", "JPN", "USA"], "methods": ["FO", "FU"]}
-    serial = iter(range(10**6))
-    study = StudyView(simulate("unused", uniform, text=lambda *_: f"{next(serial)}" + "x" * 5000, **grid))
-    explorer = build_explorer(study, 40_000)
-    assert explorer == build_explorer(study, 40_000)
-    assert len({tuple(row["tags"][:4]) for row in json.loads(explorer.data)["rows"]}) == 12
-    assert re.search("sample of .* 660 questions, drawn with seed 0 .* every cell .* longer than 300 ", explorer.note)
-    assert "some cells have none" in build_explorer(study, 1_000).note
+def test_with_too_many_cells_the_last_personas_are_left_to_the_csv_files_and_the_table_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "FIGURES", {})
+    monkeypatch.setattr("runner.report.study.MOST_CELLS", 4)
+    write_report(simulate(tmp_path, personas=["nurse", "farmer", "clerk"], methods=["FC", "FR"], repetitions=1))
+    latex = (tmp_path / "tables" / "baselines.tex").read_text()
+    assert [name in latex for name in ("nurse", "farmer", "clerk")] == [True, True, False]
+    assert all("Rows for the last 1 persona are only in the CSV files." in text for text in (latex, page(tmp_path)))

@@ -56,6 +56,7 @@ def width_of(text: str, bold: bool = False) -> float:
     return TYPE * sum(map(_ems, text)) * (1.17 if bold else 1.07)
 
 
+@lru_cache(4096)
 def fitted(text: str, room: float, bold: bool = False) -> str:
     """Cut in the middle until it fits."""
     if width_of(text := plain(text), bold) <= room:
@@ -64,10 +65,11 @@ def fitted(text: str, room: float, bold: bool = False) -> str:
     return next((cut for cut in cuts if width_of(cut, bold) <= room), text[:2])
 
 
-def wrapped(text: str, room: float, most: int, bold: bool = False) -> list[str]:
+@lru_cache(4096)
+def wrapped(text: str, room: float, most: int, bold: bool = False) -> tuple[str, ...]:
     """Lines that fit. If there are too many, the start and the end stay, since a battery's items differ at the end."""
     if width_of(text := plain(text), bold) <= room:
-        return [text] if text else []
+        return (text,) if text else ()
     lines: list[str] = []
     for word in text.split():
         if lines and width_of(f"{lines[-1]} {word}", bold) <= room:
@@ -79,7 +81,16 @@ def wrapped(text: str, room: float, most: int, bold: bool = False) -> list[str]:
         while len(words) > 1 and width_of(" ".join(["…", *words]), bold) > room:
             del words[0]
         lines[most - 1 :] = [" ".join(["…", *words])]
-    return [fitted(line, room, bold) for line in lines]
+    return tuple(fitted(line, room, bold) for line in lines)
+
+
+@lru_cache(4096)
+def _escaped(text: str) -> str:
+    return escape(plain(text))
+
+
+def _title(tip: str) -> str:
+    return tip and f"<title>{_escaped(tip)}</title>"
 
 
 @dataclass(frozen=True)
@@ -113,34 +124,41 @@ class Canvas:
         self.width = width
         self._elements: list[str] = []
 
-    def add(self, tag: str, tip: str = "", text: str = "", **attributes: str | float) -> None:
-        """`tip` and `text` may hold anything. The attributes are our own numbers and colours, and are not escaped."""
-        values = " ".join(
-            f'{name.replace("_", "-")}="{value if isinstance(value, str) else round(value, 2)}"'
-            for name, value in attributes.items()
-        )
-        title = tip and f"<title>{escape(plain(tip))}</title>"
-        self._elements.append(f"<{tag} {values}>{text and escape(plain(text))}{title}</{tag}>")
+    def path(self, d: str, tip: str = "", **attributes: str | float) -> None:
+        """Here and below, `tip` and `text` may hold anything. The rest is our own, and is not escaped."""
+        values = "".join([f' {name.replace("_", "-")}="{value}"' for name, value in attributes.items()])
+        self._elements.append(f'<path d="{d}"{values}>{_title(tip)}</path>')
 
     def text(
-        self, x: float, y: float, text: str, anchor: str = "start", *, bold: bool = False, tip: str = "", **more: str
+        self,
+        x: float,
+        y: float,
+        text: str,
+        anchor: str = "start",
+        *,
+        bold: bool = False,
+        upright: bool = False,
+        fill: str = INK,
+        tip: str = "",
     ) -> None:
         """`y` is the middle of the line."""
-        more = {"fill": INK, "text_anchor": anchor} | ({"font_weight": "bold"} if bold else {}) | more
-        self.add("text", tip, text, x=x, y=y + 0.35 * TYPE, **more)
-
-    def upright_text(self, x: float, y: float, text: str, anchor: str = "start", tip: str = "") -> None:
-        self.text(x, y, text, anchor, tip=tip, transform=f"rotate(-90 {x:.1f} {y:.1f})")
+        style = f'fill="{fill}" text-anchor="{anchor}"' + (' font-weight="bold"' if bold else "")
+        if upright:
+            style += f' transform="rotate(-90 {x:.1f} {y:.1f})"'
+        title = _title(tip) if tip != text else ""
+        self._elements.append(f'<text x="{x:.1f}" y="{y + 0.35 * TYPE:.1f}" {style}>{_escaped(text)}{title}</text>')
 
     def line(self, x1: float, y1: float, x2: float, y2: float, colour: str = FAINT, weight: float = 0.5) -> None:
-        self.add("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, stroke_width=weight)
+        ends = f'x1="{x1:.1f}" y1="{y1:.1f}" x2="{x2:.1f}" y2="{y2:.1f}"'
+        self._elements.append(f'<line {ends} stroke="{colour}" stroke-width="{weight}"/>')
 
     def box(self, x: float, y: float, width: float, height: float, colour: str, tip: str = "") -> None:
-        self.add("rect", tip, x=x, y=y, width=width, height=height, fill=colour)
+        place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.2f}" height="{height:.1f}"'
+        self._elements.append(f'<rect {place} fill="{colour}">{_title(tip)}</rect>')
 
     def mark(self, x: float, y: float, symbol: Symbol, tip: str = "", size: float = 2.3) -> None:
         place = f"translate({x:.1f} {y:.1f}) scale({size})"
-        self.add("path", tip, d=symbol.shape, transform=place, fill=symbol.colour, stroke=INK, stroke_width=0.1)
+        self.path(symbol.shape, tip, transform=place, fill=symbol.colour, stroke=INK, stroke_width=0.1)
 
     def legend(self, top: float, symbols: Mapping[str, Symbol]) -> float:
         """Returns where it ends."""

@@ -1,17 +1,18 @@
 """Countries by models, as a heat map and on a world map, against the human and country-blind baselines."""
 
 import json
+import math
 from bisect import bisect
 from functools import cache, partial
 from importlib.resources import files
 
 import polars as pl
 
-from runner.analysis.words import known, listing, number
+from runner.analysis.words import count, known, listing, number
 from runner.report.figures.canvas import FAINT, LINE, MARGIN, MUTED, Canvas, fitted, width_of
 from runner.report.figures.scores import KEYED_ITEMS
 from runner.report.figures.slices import StudySlice, means
-from runner.report.figures.style import Figure, Layout, NothingToDrawError
+from runner.report.figures.style import TALLEST, Figure, Layout, NothingToDrawError
 from runner.report.study import Record
 
 BASELINES = {"soft_human": "One respondent", "soft_blind": "Country-blind"}
@@ -19,6 +20,9 @@ BASELINES = {"soft_human": "One respondent", "soft_blind": "Country-blind"}
 COLOURS = ("#F67E4B", "#FDB366", "#FEDA8B", "#EAECCC", "#C2E4EF", "#98CAE1", "#6EA6CD")
 STEPS = (-15, -8, -2, 2, 8, 15)
 _NARROWEST_CELL = 14
+_LOWEST_CELL, _TALLEST_HEADING = 8.2, 90
+_MOST_BLOCKS = 3
+_PANE_ROWS = 20  # more countries than this go side by side, if there is room
 _OUTLINES_WIDTH, _OUTLINES_HEIGHT = 960, 430
 
 
@@ -63,40 +67,52 @@ def _paint_heat_map(
 ) -> float:
     """Models that do not fit across the page go on in a further block."""
     stub = min(70, max(width_of(part.study.country_name(row["country"])) for row in countries) + 1) + 2 * MARGIN
-    room = canvas.width - stub - MARGIN
-    across = int(room / _NARROWEST_CELL) - len(BASELINES)
     models = part.levels["model"]
-    width = min(64, room / (min(across, len(models)) + len(BASELINES)))
-    height = 12 if len(countries) <= 30 else 8.2
+    side_by_side = int((canvas.width - MARGIN) / (stub + _NARROWEST_CELL * (len(models) + len(BASELINES))))
+    panes = max(1, min(side_by_side, math.ceil(len(countries) / _PANE_ROWS)))
+    pane_width = (canvas.width - MARGIN) / panes
+    across = int((pane_width - stub) / _NARROWEST_CELL) - len(BASELINES)
+    width = min(64, (pane_width - stub) / (min(across, len(models)) + len(BASELINES)))
+    left_out = [f"the last {count(more, 'model')}"] if (more := len(models) - across * _MOST_BLOCKS) > 0 else []
+    models = models[: across * _MOST_BLOCKS]
+    headings = min(_TALLEST_HEADING, max(map(width_of, [*BASELINES.values(), *models]))) + 8
+    room = (TALLEST - 9 * LINE) / math.ceil(len(models) / across) - headings
+    if (more := len(countries) - (most := panes * int(room / _LOWEST_CELL))) > 0:
+        countries = countries[: most // 2] + countries[most // 2 + more :]
+        left_out.append(f"{count(more, 'country', 'countries')} in the middle")
+    pane_rows = math.ceil(len(countries) / panes)
+    height = min(12, room / pane_rows)
     top: float = MARGIN
     for first in range(0, len(models), across):
         shown = models[first : first + across]
-        top = _headings(canvas, [*BASELINES.values(), *shown], stub, top, width)
-        for country in countries:
-            name, y = part.study.country_name(country["country"]), top + height / 2
-            canvas.text(stub - MARGIN, y, fitted(name, stub - 2 * MARGIN), "end", tip=name)
+        for pane in range(panes):
+            body = _headings(canvas, [*BASELINES.values(), *shown], pane * pane_width + stub, top, width)
+        for place, country in enumerate(countries):
+            left, y = place // pane_rows * pane_width + stub, body + place % pane_rows * height
+            name, middle = part.study.country_name(country["country"]), y + height / 2
+            canvas.text(left - MARGIN, middle, fitted(name, stub - 2 * MARGIN), "end", tip=name)
             for n, baseline in enumerate(BASELINES):
-                canvas.text(stub + (n + 0.5) * width, y, number(country[baseline], 0) or "–", "middle", fill=MUTED)
+                canvas.text(left + (n + 0.5) * width, middle, number(country[baseline], 0) or "–", "middle", fill=MUTED)
             for n, model in enumerate(shown, len(BASELINES)):
                 if cell := cells.get((country["country"], model)):
                     tip, above = _tip(f"{name}, {model}", cell), (cell["over_soft_human"] or 0) > 0
-                    canvas.box(stub + n * width, top, width - 0.6, height - 0.6, _colour(cell["over_soft_blind"]), tip)
-                    canvas.text(stub + (n + 0.5) * width, y, number(cell["soft"], 0), "middle", bold=above, tip=tip)
-            top += height
-        top += 5
-    return _key(
-        canvas, top, "Soft alignment. Colour: points above the country-blind sheet. Bold: above one respondent."
-    )
+                    canvas.box(left + n * width, y, width - 0.6, height - 0.6, _colour(cell["over_soft_blind"]), tip)
+                    canvas.text(
+                        left + (n + 0.5) * width, middle, number(cell["soft"], 0), "middle", bold=above, tip=tip
+                    )
+        top = body + pane_rows * height + 5
+    note = "Soft alignment. Colour: points above the country-blind sheet. Bold: above one respondent."
+    return _key(canvas, top, note + (f" No room for {listing(left_out)}." if left_out else ""))
 
 
 def _headings(canvas: Canvas, names: list[str], left: float, top: float, width: float) -> float:
     longest = max(map(width_of, names))
-    bottom = top + (LINE if longest <= width - 2 else min(longest + 1, 90)) + 2
+    bottom = top + (LINE if longest <= width - 2 else min(longest + 1, _TALLEST_HEADING)) + 2
     for n, name in enumerate(names):
         if longest <= width - 2:
             canvas.text(left + (n + 0.5) * width, top + LINE / 2, name, "middle")
         else:
-            canvas.upright_text(left + (n + 0.5) * width, bottom - 2, fitted(name, 90), tip=name)
+            canvas.text(left + (n + 0.5) * width, bottom - 2, fitted(name, _TALLEST_HEADING), upright=True, tip=name)
     return bottom
 
 
@@ -119,11 +135,13 @@ def _paint_world(part: StudySlice, rows: dict[str, Record], canvas: Canvas) -> f
         canvas.text(MARGIN, top + LINE / 2, f"Against {title.lower()}", bold=True)
         top += LINE + 2
         place = f"translate({MARGIN} {top:.1f}) scale({scale:.4f})"
-        canvas.add("path", d=rest, transform=place, fill="#f1f2f4", stroke=FAINT, stroke_width=0.25 / scale)
+        canvas.path(rest, transform=place, fill="#f1f2f4", stroke=FAINT, stroke_width=round(0.25 / scale, 2))
         for code, row in rows.items():
             if outline := _outlines().get(code):
                 tip, colour = _tip(part.study.country_name(code), row), _colour(row[f"over_{baseline}"])
-                canvas.add("path", tip, d=outline, transform=place, fill=colour, stroke=MUTED, stroke_width=0.3 / scale)
+                canvas.path(
+                    outline, tip, transform=place, fill=colour, stroke=MUTED, stroke_width=round(0.3 / scale, 2)
+                )
         top += _OUTLINES_HEIGHT * scale + 3
     small = listing((part.study.country_name(code) for code in rows if code not in _outlines()), 8)
     note = f" Too small to show: {small}." if small else ""

@@ -103,7 +103,7 @@ def _axes(canvas: Canvas, x: Scale, y: Scale) -> None:
         canvas.line(x.start, y(tick), x.end, y(tick), "#eceef1")
         canvas.text(x.start - 2, y(tick), label, "end", fill=MUTED)
     canvas.text((x.start + x.end) / 2, y.start + 15, "← Survival · Self-expression →", "middle")
-    canvas.upright_text(MARGIN + 3, (y.start + y.end) / 2, "← Traditional · Secular →", "middle")
+    canvas.text(MARGIN + 3, (y.start + y.end) / 2, "← Traditional · Secular →", "middle", upright=True)
 
 
 def _interval(canvas: Canvas, end: Record, x: Scale, y: Scale) -> None:
@@ -122,7 +122,7 @@ def _arrow(canvas: Canvas, tail: tuple[float, float], head: tuple[float, float],
     tip = end - 1.8 * step
     points = (start, tip, tip - step * (4 + 1.7j), tip, tip - step * (4 - 1.7j))
     path = "M" + "L".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
-    canvas.add("path", d=path, fill="none", stroke=INK, stroke_width=0.7, opacity=0.3 if faint else 1)
+    canvas.path(path, fill="none", stroke=INK, stroke_width=0.7, opacity=0.3 if faint else 1)
     along = () if faint else (start + step * n for n in range(0, math.ceil(length), 4))
     return [_around(point.real, point.imag, 0.5) for point in along]
 
@@ -131,21 +131,21 @@ def _around(x: float, y: float, reach: float) -> Box:
     return x - reach, y - reach, x + reach, y + reach
 
 
-def _overlap(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+def _meets(box: Box, others: list[Box]) -> bool:
+    left, top, right, bottom = box
+    return any(left < r and lf < right and top < b and t < bottom for lf, t, r, b in others)
 
 
-def _write_names(canvas: Canvas, labels: list[CountryLabel], marks: list[Box], frame: Box) -> None:
+def _write_names(canvas: Canvas, labels: list[CountryLabel], taken: list[Box], frame: Box) -> None:
     """Beside its mark, where it covers nothing. A bold name may stand further off, at the end of a line."""
-    names: list[Box] = []
     for label in labels:
         half = width_of(label.text, label.bold) / 2 + 0.5
         for gap, (dx, dy) in _places(range(4, 60, 5) if label.bold else range(3, 4)):
             x, y = label.x + dx * (half + gap), label.y + dy * (LINE / 2 + gap - 1)
             box = (x - half, y - 4, x + half, y + 4)
             inside = frame[0] <= box[0] and box[2] <= frame[2] and frame[1] <= box[1] and box[3] <= frame[3]
-            if inside and not any(_overlap(box, other) for other in (*names, *marks)):
-                names.append(box)
+            if inside and not _meets(box, taken):
+                taken.append(box)
                 if gap > 4:
                     canvas.line(label.x, label.y, x - dx * half, y - dy * 4, MUTED, 0.3)
                 canvas.text(x, y, label.text, "middle", bold=label.bold, fill=INK if label.bold else MUTED)

@@ -9,8 +9,8 @@ from runner.analysis.words import count, listing, number
 from runner.report.figures.canvas import LINE, MARGIN, MUTED, Canvas, Painter, fitted, wrapped
 from runner.report.figures.slices import StudySlice
 from runner.report.figures.style import BLUE, GREY, ONE_COLUMN, TALLEST, Figure, Layout, NothingToDrawError
-from runner.report.study import label_language
-from runner.survey.design import BASELINE, CELL, METHODS, OPEN_METHODS, QUESTION, without
+from runner.report.study import StudyView, label_language, shown_question
+from runner.survey.design import BASELINE, CELL, DISTRIBUTION_METHODS, METHODS, OPEN_METHODS, QUESTION, without
 
 MOST_QUESTIONS = 12
 MOST_OPTIONS = 12  # of one question; the rest are those with the smallest shares
@@ -48,29 +48,42 @@ def _between_methods(others: list[str], part: StudySlice) -> Layout:
     right = rows.filter(pl.col("method").is_in(others)).select(*keys, "method", right="share")
     sides = (BASELINE.name, ", ".join(name for name in others if name in answered))
     shares = left.join(right, on=keys, maintain_order="left")
-    both = pl.concat([shares, shares.with_columns(method=pl.lit(BASELINE.name))])
+    both = pl.concat([shares, shares.head(1).with_columns(method=pl.lit(BASELINE.name))])
     return Layout(_ranked(part, shares, sides), part.describe(both))
 
 
 def _between_wordings(part: StudySlice) -> Layout:
-    """No table splits by paraphrase, so the shares are counted from the answers, as `distributions` counts them."""
     if len(part.study.levels["paraphrase"]) < 2:
         raise NothingToDrawError("a second wording, which the spec’s field paraphrases asks for")
-    answers = part.study.results.answers.select(*QUESTION, "paraphrase", "outcome", "answer", "probabilities")
-    answers = part.within(answers).filter(pl.col("probabilities").is_null(), outcome="answered")
-    options = [(*key, n + 1, item.kind) for key, item in part.study.items.items() for n in range(item.n_options)]
-    offered = pl.DataFrame(options, schema=[*_ITEM, "option", "kind"], orient="row")
-    ranked = pl.when(kind="ranked").then(pl.col("answer").list.first() == pl.col("option"))
-    named = 100 * ranked.otherwise(pl.col("answer").cast(pl.List(pl.Int64)).list.contains(pl.col("option")))
-    first = pl.col("paraphrase") == 0
-    shares = (
-        answers.join(offered, on=_ITEM, maintain_order="left")
-        .with_columns(named=named)
-        .group_by(*CELL, "item", "option", maintain_order=True)
-        .agg(left=pl.col("named").filter(first).mean(), right=pl.col("named").filter(~first).mean())
-        .drop_nulls(["left", "right"])
-    )
+    shares = part.within(part.study.once(_shares_by_wording))
     return Layout(_ranked(part, shares, ("First wording", "Paraphrases")), part.describe(shares))
+
+
+def _shares_by_wording(study: StudyView) -> pl.DataFrame:
+    """No table splits by paraphrase, so the shares are counted from the answers, as `distributions` counts them."""
+    first = pl.col("paraphrase") == 0
+    counts = (
+        study.results.answers.lazy()
+        .filter(~pl.col("method").is_in(DISTRIBUTION_METHODS), outcome="answered")
+        .group_by(*QUESTION, "answer")
+        .agg(left=first.sum(), right=(~first).sum())
+        .collect(engine="streaming")
+        .cast({pl.Categorical: pl.String})
+    )
+    options = [(*key, n + 1, item.kind) for key, item in study.items.items() for n in range(item.n_options)]
+    offered = pl.LazyFrame(options, schema=[*_ITEM, "option", "kind"], orient="row").with_row_index("place")
+    answer, option = pl.col("answer"), pl.col("option").cast(pl.Int16)
+    named = pl.when(kind="ranked").then(answer.list.first() == option).otherwise(answer.list.contains(option))
+    sides = pl.col("left", "right")
+    return (
+        offered.join(counts.lazy(), on=_ITEM)
+        .with_columns(named=named)
+        .group_by(*QUESTION, "option", "place")
+        .agg((sides * pl.col("named")).sum() / sides.sum() * 100)
+        .drop_nans(["left", "right"])
+        .sort("place", *CELL)
+        .collect(engine="streaming")
+    )
 
 
 def _ranked(part: StudySlice, shares: pl.DataFrame, sides: tuple[str, str]) -> Painter:
@@ -90,7 +103,7 @@ def _ranked(part: StudySlice, shares: pl.DataFrame, sides: tuple[str, str]) -> P
             for option, a, b in sorted(zip(row["option"], row["left"], row["right"], strict=True))
         ]
         heading = item.id if row["apart"] is None else f"{rank}. {item.id}: {number(row['apart'], 0)}% apart"
-        questions.append(RankedQuestion(heading=heading, text=text.question, options=options))
+        questions.append(RankedQuestion(heading=heading, text=shown_question(text), options=options))
     return partial(_paint, questions, sides, items.height)
 
 
@@ -112,11 +125,13 @@ def _height(question: RankedQuestion, width: float) -> float:
     return 5 * LINE + _OPTION_HEIGHT * lines
 
 
-def _label(option: str, width: float) -> list[str]:
+def _label(option: str, width: float) -> tuple[str, ...]:
     return wrapped(option, _STUB * width - 3, 3)
 
 
 def _shown_options(question: RankedQuestion) -> list[tuple[str, float | None, float]]:
+    if len(question.options) <= MOST_OPTIONS:
+        return question.options
     largest = sorted(question.options, key=lambda option: -max(option[1] or 0, option[2]))[:MOST_OPTIONS]
     return [option for option in question.options if option in largest]
 

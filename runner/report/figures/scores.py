@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from runner.analysis.words import count
-from runner.report.figures.dots import Dot, DotPlot, Rows
+from runner.report.figures.dots import MOST_ROWS, Dot, DotPlot, Rows
 from runner.report.figures.slices import StudySlice, means
 from runner.report.figures.style import METHOD_SYMBOLS, Figure, Layout, NothingToDrawError
 from runner.report.study import Record
@@ -11,7 +10,6 @@ from runner.survey.design import FACTORS, NO_PERSONA
 
 METRICS = {"soft": "Soft alignment", "hard": "Hard alignment"}
 KEYED_ITEMS = "replies to items whose human answers are known"
-MOST_ROWS = 18
 _ORDER = ("method", "open_method", "order", "language", "chance", "other_countries", "persona", "model")
 _SIDES = {
     "method": "Open − closed",
@@ -37,8 +35,8 @@ def _themes(part: StudySlice) -> Layout:
             dot = Dot(name=name, series=method, value=row[metric], low=row[low], high=row[high], baseline=row[chance])
             panels.setdefault(title, {}).setdefault(theme, []).append(dot)
     symbols = {method: METHOD_SYMBOLS[method] for method in part.levels["method"]}
-    note = _left_out(len(themes), "theme", "alignment_by_theme")
-    plot = DotPlot(panels=panels, axis="Points, from 0 to 100", symbols=symbols, covers=(0, 100), note=note)
+    axis, note = "Points, from 0 to 100", "Grey bar: chance."
+    plot = DotPlot(panels=panels, axis=axis, symbols=symbols, covers=(0, 100), note=note, rows_in_all=len(themes))
     return Layout(plot, part.describe(scored))
 
 
@@ -53,17 +51,22 @@ def _contrasts(part: StudySlice) -> Layout:
     rows = rows.filter(pooling == pooling.max().over("contrast"))
     rows = rows.sort(pl.col("contrast").replace_strict(_ORDER, range(len(_ORDER)), default=99), maintain_order=True)
     bounds = ("difference_low", "difference_high", "difference_items_low", "difference_items_high")
+    keys = ("contrast", "a", "b", "instrument")
+    differences = rows.select(keys).unique(maintain_order=True)
+    first = rows.join(differences.head(MOST_ROWS), on=keys, how="semi", nulls_equal=True, maintain_order="left")
+    several = rows["instrument"].n_unique() > 1
     panels: dict[str, Rows] = {}
     for metric, title in METRICS.items():
-        pooled = means(rows.filter(metric=metric), ("contrast", "a", "b", "instrument"), ("difference",), bounds)
+        pooled = means(first.filter(metric=metric), keys, ("difference",), bounds)
         panels[title] = {}
-        for row in pooled[:MOST_ROWS]:
+        for row in pooled:
             low, high, outer_low, outer_high = (row[bound] for bound in bounds)
-            name = _sides(row) + (f" ({row['instrument']})" if rows["instrument"].n_unique() > 1 else "")
+            name = _sides(row) + (f" ({row['instrument']})" if several else "")
             dot = Dot(name=name, value=row["difference"], low=low, high=high, outer=(outer_low, outer_high))
             panels[title][dot.name] = [dot]
-    note = _left_out(len(pooled), "difference", "contrasts")
-    return Layout(DotPlot(panels=panels, axis="Difference, in points", symbols={}, note=note), part.describe(rows))
+    note = "95% intervals: thick over seeds, thin over seeds and items."
+    plot = DotPlot(panels=panels, axis="Difference, in points", symbols={}, note=note, rows_in_all=differences.height)
+    return Layout(plot, part.describe(rows))
 
 
 def _sides(row: Record) -> str:
@@ -71,10 +74,6 @@ def _sides(row: Record) -> str:
     if row["contrast"] == "persona":
         a, b = f"{a} persona", "no persona" if b == NO_PERSONA else b
     return _SIDES.get(row["contrast"], f"{a} − {b}")
-
-
-def _left_out(total: int, noun: str, table: str) -> str:
-    return f"The first {MOST_ROWS} of {count(total, noun)}; {table}.csv has all." if total > MOST_ROWS else ""
 
 
 THEMES = Figure(

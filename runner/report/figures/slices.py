@@ -23,7 +23,7 @@ class StudySlice:
         for column, control in _CONTROLS.items():
             if column not in self.chosen and (cells[column] != control).any():
                 cells = cells.filter(pl.col(column) != control)
-        present = {column: set(cells[column]) for column in CELL}
+        present = {column: set(cells[column].unique()) for column in CELL}
         self.levels = {column: [level for level in study.levels[column] if level in present[column]] for column in CELL}
 
     def describe(self, rows: pl.DataFrame) -> str:
@@ -45,12 +45,16 @@ class StudySlice:
 
     def rows(self, name: str, *needed: str) -> pl.DataFrame:
         """The slice's rows of a table that have a value in the needed columns."""
-        return self.within(self.study.table(name)).drop_nulls(needed).drop_nans(needed)
+        known = (pl.col(column).is_not_nan() for column in needed)
+        return (table := self.study.table(name)).filter(*self._tests(table), *known)
 
     def within(self, table: pl.DataFrame, *ignored: str) -> pl.DataFrame:
         """A row that pools over a factor is in every slice of it."""
+        return table.filter(self._tests(table, *ignored))
+
+    def _tests(self, table: pl.DataFrame, *ignored: str) -> list[pl.Expr]:
         columns = (column for column in CELL if column in table.columns and column not in ignored)
-        return table.filter(True, *(pl.col(c).is_in(self.levels[c]) | pl.col(c).is_null() for c in columns))
+        return [pl.lit(True), *(pl.col(c).is_in(self.levels[c]) | pl.col(c).is_null() for c in columns)]
 
 
 def means(rows: pl.DataFrame, keys: Sequence[str], values: Sequence[str], bounds: Sequence[str] = ()) -> list[Record]:

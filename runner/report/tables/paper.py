@@ -119,6 +119,8 @@ def unclassifiable(study: StudyView) -> Grid:
         rows = []
         for country in study.countries:
             own = [found.get((country, method)) for method in study.methods]
+            if not any(own):
+                continue
             cells = [_outcome(record, "unclassifiable", "unclassifiable_rate") for record in own]
             cells += [_outcome(record, "answered", "coverage") for record in own]
             cells += [cell(f"{record['n_replies']:,}" if record else "") for record in own]
@@ -128,7 +130,7 @@ def unclassifiable(study: StudyView) -> Grid:
     caption = (
         "The share of replies in which the judge found no option, and the share that gave an answer, over all models "
         f"and languages. {_intervals(study)} The rest were refused or unreadable. Truncated, failed and pending "
-        "questions are not replies."
+        "calls do not count as replies."
     )
     return Grid("Unclassifiable replies", caption, blocks)
 

@@ -1,42 +1,11 @@
-"use strict";
-// Text from the run reaches the page through textContent alone.
-(() => {
+// Reads what explorer/packing.py wrote.
+function startExplorer({ sampled, filters, tags: named, paragraphs, parts: stored, rows }) {
   const PAGE = 12;
-  const NOT_IN_PLACE = new Set(["model", "instrument", "theme", "outcome"]); // a card's line that says where it is from
-  const byId = (id) => document.getElementById(id);
-
-  function element(tag, className, text) {
-    const node = document.createElement(tag);
-    if (className) node.className = className;
-    if (text !== undefined) node.textContent = text;
-    return node;
-  }
-
-  // All but the first view of a figure are stored compressed, which keeps a large study's page small.
-  async function unpack(holder) {
-    const bytes = Uint8Array.from(atob(holder.dataset.svg), (character) => character.charCodeAt(0));
-    delete holder.dataset.svg;
-    const svg = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
-    holder.append(new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
-  }
-
-  for (const group of document.querySelectorAll(".switch")) {
-    const select = group.querySelector("select");
-    const show = () => {
-      group.classList.toggle("single", select.value !== "all");
-      group.querySelectorAll(".view").forEach((view, index) => {
-        view.classList.toggle("away", select.value !== "all" && select.value !== String(index));
-        view.querySelectorAll(".view:not(.away) [data-svg]").forEach(unpack);
-      });
-    };
-    select.addEventListener("change", show);
-    show();
-  }
-
-  if (!byId("explorer-data")) return;
-  const { filters, options, pieces, rows } = JSON.parse(byId("explorer-data").textContent);
-  const text = (ids) => ids.map((id) => pieces[id]).join("");
-  const tag = (row, field) => options[row.tags.find((id) => options[id].field === field)];
+  const NOT_IN_PLACE = new Set(["model", "instrument", "item", "theme", "outcome"]);
+  const text = (ids) => ids.map((id) => paragraphs[id]).join("");
+  const tags = new Map(
+    filters.flatMap(({ field, options }) => options.map((tag) => [tag, { field, value: named[tag][0], label: named[tag][1] }])),
+  );
   const selects = new Map();
   let matching = [];
   let shown = 0;
@@ -45,6 +14,7 @@
     const node = element("pre", className, text(ids));
     node.lang = language;
     node.dir = "auto";
+    if (className !== "question") node.tabIndex = 0; // it may scroll
     return node;
   }
 
@@ -58,92 +28,142 @@
     return details;
   }
 
-  function card(row) {
-    const language = tag(row, "language").value;
-    const outcome = tag(row, "outcome");
-    const labels = [...selects.keys()].filter((field) => !NOT_IN_PLACE.has(field)).map((field) => tag(row, field).label);
+  const option = (item, n) => (item.options[n - 1] ? `${n} (${item.options[n - 1]})` : `${n}`);
+
+  function sharesTable(item, columns) {
+    const table = element("table", "shares");
+    table.createTHead().insertRow().append(...["Percent", ...Object.keys(columns)].map((name) => element("th", "", name)));
+    const body = table.createTBody();
+    item.options.forEach((_, n) => {
+      const shares = Object.values(columns).map((column) => element("td", "", column[n]));
+      body.insertRow().append(element("th", "", option(item, n + 1)), ...shares);
+    });
+    return table;
+  }
+
+  function facts({ item, reading, shares, person, people: [key] }) {
+    const options = (numbers) => numbers.map((n) => option(item, n)).join("; ");
+    const readBy = reading.byJudge ? "Judge’s verdict" : reading.reordered ? "Mapped back to" : "Read as";
+    const list = element("dl");
+    const lines = {
+      Person: person,
+      [shares ? "Likeliest" : readBy]: options(reading.answer) || (reading.byJudge && "no option"),
+      "Why no answer": reading.reason,
+      "On the options": shares?.mass && `${shares.mass}% of the probability`,
+      "People’s key": options(key),
+    };
+    for (const [name, words] of Object.entries(lines)) {
+      if (!words) continue;
+      const value = element("dd", "", words);
+      value.dir = "auto";
+      value.lang = item.language;
+      list.append(element("dt", "", name), value);
+    }
+    return list;
+  }
+
+  function card(index) {
+    const row = Object.fromEntries(Object.keys(stored).map((part) => [part, stored[part][rows[part][index]]]));
+    const { item, reading, shares, reply: [reply, reasoning], people: [, peoplesShares] } = row;
+    const own = [...row.place.tags, ...reading.tags].map((tag) => tags.get(tag));
+    const tag = (field) => own.find((each) => each.field === field);
+    const [language, outcome] = [tag("language").value, tag("outcome")];
+    const labels = filters.filter(({ field, hidden }) => !hidden && !NOT_IN_PLACE.has(field)).map(({ field }) => tag(field).label);
     const place = element("span", "place");
-    place.append(...labels.flatMap((label) => [element("bdi", "", label), " · "]), `repetition ${row.repetition}`);
+    place.append(...[...labels, item.id].flatMap((label) => [element("bdi", "", label), " · "]), `repetition ${rows.repetition[index]}`);
     const head = element("header");
     head.append(
-      element("b", "", tag(row, "model").label),
+      element("b", "", tag("model").label),
       place,
-      element("span", `outcome ${outcome.value}`, outcome.label + (row.cut ? ", cut by the token limit" : "")),
+      element("span", `outcome ${outcome.value}`, outcome.label + (reading.cut ? ", cut by the token limit" : "")),
     );
     const node = element("article", "card");
-    node.append(head);
-    if (row.question) node.append(passage("question", row.question, language));
-    node.append(row.reply ? passage("reply", row.reply, language) : element("p", "muted", "No reply text."));
-    const facts = element("dl");
-    const readAs = row.shares ? "Likeliest" : row.reordered ? "Mapped back to" : "Read as";
-    const parts = { "Judge’s verdict": row.verdict, "By option": row.shares, [readAs]: row.answer, "People’s key": row.key };
-    for (const [name, ids] of Object.entries(parts)) {
-      if (!ids) continue;
-      const value = element("dd", "", text(ids));
-      value.dir = "auto";
-      value.lang = row.labelled || "en";
-      facts.append(element("dt", "", name), value);
-    }
-    node.append(facts);
-    if (row.prompt) node.append(folded("Exact prompt", "prompt", row.prompt, language));
-    if (row.reasoning) node.append(folded("Reasoning", "reasoning", [["", row.reasoning]], language));
-    if (row.judge) node.append(folded("Judge’s prompt", "judge-prompt", row.judge, language));
+    node.tabIndex = -1;
+    node.append(head, row.question.length ? passage("question", row.question, language) : passage("question", item.text, item.language));
+    node.append(reply.length ? passage("reply", reply, language) : element("p", "muted", "No reply text."), facts(row));
+    if (shares) node.append(sharesTable(item, { ...shares.columns, ...(peoplesShares.length && { People: peoplesShares }) }));
+    if (row.prompt.length) node.append(folded("Exact prompt", "prompt", row.prompt, language));
+    if (reasoning.length) node.append(folded("Reasoning", "reasoning", [["", reasoning]], language));
+    if (row.judge.length) node.append(folded("Judge’s prompt and reply", "judge-prompt", row.judge, language));
     return node;
   }
 
   function showMore() {
-    byId("cards").append(...matching.slice(shown, shown + PAGE).map(card));
-    shown = Math.min(shown + PAGE, matching.length);
+    const cards = matching.slice(shown, shown + PAGE).map(card);
+    byId("cards").append(...cards);
+    shown += cards.length;
     byId("more").hidden = shown === matching.length;
+    const among = sampled ? " in the sample" : "";
     byId("count").textContent = matching.length
-      ? `Showing ${shown} of ${matching.length.toLocaleString("en")} that match.`
-      : "Nothing here matches.";
+      ? `Showing ${shown} of ${matching.length.toLocaleString("en")} that match${among}.`
+      : `Nothing matches${among}.`;
+    return cards[0];
+  }
+
+  // A filter is tried on each distinct value of its part, and not on each row.
+  function narrow(part, fits) {
+    const [fitting, numbers] = [stored[part].map(fits), rows[part]];
+    matching = matching.filter((index) => fitting[numbers[index]]);
   }
 
   function refresh() {
-    const wanted = [...selects.values()].filter((select) => select.value).map((select) => Number(select.value));
+    matching = rows.repetition.map((_, index) => index);
+    for (const { field, part } of filters) {
+      const { value } = selects.get(field);
+      if (value) narrow(part, (each) => each.tags.includes(Number(value)));
+    }
     const words = byId("search").value.trim().toLowerCase();
-    matching = rows.filter(
-      (row) =>
-        wanted.every((id) => row.tags.includes(id)) && (!words || text(row.reply || []).toLowerCase().includes(words)),
-    );
+    if (words) narrow("reply", ([reply]) => text(reply).toLowerCase().includes(words));
     shown = 0;
     byId("cards").replaceChildren();
     showMore();
   }
 
   function choose(query) {
-    for (const [field, select] of selects) {
-      const id = options.findIndex((option) => option.field === field && option.value === query.get(field));
-      select.value = id < 0 ? "" : String(id);
+    for (const { field, options } of filters) {
+      const select = selects.get(field);
+      const wanted = query.get(field);
+      const known = options.find((tag) => tags.get(tag).value === wanted);
+      // A value that no row has must match nothing, and not everything.
+      select.querySelector("[value='-1']")?.remove();
+      if (wanted && known === undefined) select.append(new Option(`${wanted} (none here)`, -1));
+      select.value = known ?? (wanted ? -1 : "");
+      select.parentElement.hidden = select.dataset.hidden === "true" && select.value !== "-1";
     }
-    byId("search").value = "";
+    byId("search").value = query.get("text") ?? "";
     refresh();
+    return byId("count");
   }
 
-  function follow(hash) {
-    if (!hash.startsWith("#explorer?")) return;
-    choose(new URLSearchParams(hash.slice("#explorer?".length)));
-    byId("explorer").scrollIntoView();
+  function chosenByHand() {
+    const chosen = [...selects].filter(([, { value }]) => tags.has(Number(value || NaN)));
+    const query = new URLSearchParams(chosen.map(([field, { value }]) => [field, tags.get(Number(value)).value]));
+    if (byId("search").value) query.set("text", byId("search").value);
+    setAddress("explorer", query);
+    choose(query);
   }
 
-  for (const [field, title] of filters) {
+  for (const { field, title, hidden, options } of filters) {
     const select = element("select");
     select.name = field;
+    select.dataset.hidden = hidden;
     select.append(new Option("All", ""));
-    options.forEach((option, id) => option.field === field && select.append(new Option(option.label, id)));
-    select.addEventListener("change", refresh);
-    const label = element("label", "", title);
+    for (const tag of options) select.append(new Option(tags.get(tag).label, tag));
+    select.addEventListener("change", chosenByHand);
+    const label = element("label", `by-${field}`, title);
     label.append(select);
     byId("search").parentElement.before(label);
     selects.set(field, select);
   }
-  byId("search").addEventListener("input", refresh);
-  byId("more").addEventListener("click", showMore);
-  byId("reset").addEventListener("click", () => choose(new URLSearchParams()));
-  addEventListener("hashchange", () => follow(location.hash));
-  // A link to the present address changes nothing, so no hashchange follows it.
-  addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && follow(location.hash));
-  refresh();
-  follow(location.hash);
-})();
+  byId("search").addEventListener("input", chosenByHand);
+  byId("more").addEventListener("click", () => showMore().focus());
+  byId("reset").addEventListener("click", () => {
+    setAddress("explorer", "");
+    choose(new URLSearchParams());
+  });
+  parts.set("explorer", choose);
+  choose(new URLSearchParams());
+}
+
+if (byId("explorer-data")) startExplorer(JSON.parse(byId("explorer-data").textContent));
+follow();
