@@ -42,6 +42,9 @@ def combine(sources: Sequence[Source], chosen: Survey | None, notes: Sequence[st
     counted = [source for source in sources if source in counting]
     if len(counted) > 1 and (unrecorded := [source.label for source in counted if source.kind != "run"]):
         notes.append(f"Wording and settings are not on record for {listing(unrecorded)}, and were not compared.")
+    unfit = dict.fromkeys(source.facts[JUDGE_NAME] for source in counted if source.judge_unfit)
+    if unfit and any(JUDGE_NAME in source.facts and not source.judge_unfit for source in counted):
+        notes.append("As one source’s judge is unfit, every finding that rests on any judge is set aside.")
     unlike = [*differences(sources), *changed_figures(counted, survey.reference)]
     if len(counted) > 1:
         unlike += coverage(answers)
@@ -51,7 +54,6 @@ def combine(sources: Sequence[Source], chosen: Survey | None, notes: Sequence[st
         *(Caution("sources_combined", text) for text in notes),
     ]
     rows = tuple(_source_row(part, names) for part in parts)
-    unfit = dict.fromkeys(source.facts[JUDGE_NAME] for source in counted if source.judge_unfit)
     provenance = Provenance(rows=rows, cautions=tuple(cautions), unfit_judge=listing(unfit))
     return Combined(answers=answers, survey=survey, provenance=provenance)
 

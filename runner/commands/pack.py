@@ -80,7 +80,7 @@ def _study_at_rest(run: Path) -> Planned:
     if isinstance(planned.manifest, JobsManifest):
         raise InputError(f"{run} is the run of a job file or a table, and `pack` is for studies. Use `export`.")
     planned.study()
-    with suppress(PermissionError):  # nothing of ours can be running in a folder that we may only read
+    with suppress(OSError):  # nothing of ours can be running in a folder that we may only read
         if RunLocks(run).running():
             raise InputError(f"{run} is still running. Pack it once it has ended.")
     return planned
@@ -111,7 +111,7 @@ def _save(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def _left_in(folder: Path, members: Sequence[Path], keys: dict[str, str], telltales: Sequence[str]) -> Iterator[str]:
+def _left_in(folder: Path, members: Sequence[Path], keys: dict[str, str], telltales: dict[str, str]) -> Iterator[str]:
     """Prompts and replies are never changed, so they may still hold what was withheld elsewhere."""
     places: dict[str, list[str]] = {}
     for path in members:
@@ -125,8 +125,8 @@ def _left_in(folder: Path, members: Sequence[Path], keys: dict[str, str], tellta
             )
     for text, files in places.items():
         yield (
-            f"{text} is withheld from the settings, but also stands in a prompt, a reply or a name, which `pack` does "
-            f"not change: see {listing(files, _MOST_NAMED)}."
+            f"{telltales[text]} is withheld from the settings, but also stands in a prompt, a reply or a name, which "
+            f"`pack` does not change: see {listing(files, _MOST_NAMED)}."
         )
 
 

@@ -15,8 +15,10 @@ from providers.headers import is_token
 from runner.log.manifest import WITHHELD_DOMAIN
 from runner.packing import private
 
-_FREE_FIELDS = {"description", "extra_body", "asked", "sent", "body", "ineffective", "batch_id", "file_id", "status"}
-_SHOWN_TO_MODELS = {"instruments", "frames", "cases", "messages"}
+_BODIES = ("extra_body", "asked", "sent", "body")
+_FREE_FIELDS = {*_BODIES, "description", "ineffective", "translated_by", "batch_id", "file_id", "status"}
+# With their types, since a spec's `instruments` are a list of files, and a wording's a table of items.
+_SHOWN_TO_MODELS = {"instruments": dict, "frames": dict, "cases": list, "judged": dict}
 _FILE_FIELDS = ("instruments", "wording", "reference")
 _MODEL_FIELDS = ("model", "name", "batch_model")
 
@@ -43,10 +45,10 @@ class Withholder:
         self.served_model = cache(self._served_model)
 
     @property
-    def telltales(self) -> list[str]:
-        """What has been withheld, as far as no text would hold it by chance."""
-        hosts = (host for host in self._hosts if "." in host)
-        return [*filter(is_token, self._secrets), *hosts, *filter(private.is_rooted, self._names)]
+    def telltales(self) -> dict[str, str]:
+        """What has been withheld, as far as no text would hold it by chance, each as a message may name it."""
+        places = [*(host for host in self._hosts if "." in host), *filter(private.is_rooted, self._names)]
+        return {place: place for place in places} | dict.fromkeys(filter(is_token, self._secrets), "A secret")
 
     def value(self, value: Any, *, is_free: bool = False) -> Any:
         if isinstance(value, str):
@@ -58,13 +60,13 @@ class Withholder:
         return value
 
     def _field(self, key: str, value: Any, is_free: bool) -> Any:
-        if _is_wording(key, value):
+        if key == "messages" or (not is_free and type(value) is _SHOWN_TO_MODELS.get(key)):
             return value
         if key == "model":
             return self.value(value)
         if is_free and private.SECRET_FIELD.search(key) and any(_strings(value)):
             return HIDDEN_KEY
-        if key in ("extra_body", "asked", "sent", "body"):
+        if key in _BODIES:
             value = self._without_urls(value)
         return self.value(value, is_free=is_free or key in _FREE_FIELDS)
 
@@ -84,7 +86,7 @@ class Withholder:
                 if (stand_in := self._address(value.rstrip("/"))) != value.rstrip("/"):
                     self._names[value] = stand_in
                     self._hosts.add(private.host_of(value))
-            elif key in ("extra_body", "asked"):
+            elif key in _BODIES:
                 fields = (field for inner in _objects(value) for field in inner.items())
                 self._secrets.update(
                     text for name, held in fields if private.SECRET_FIELD.search(name) for text in _strings(held)
@@ -108,9 +110,7 @@ class Withholder:
 
     def _holds_something_known(self, name: str) -> bool:
         """A model's name may look like an address, as `llama:2507` does, or be that of its host."""
-        return any(
-            text in name for text in (*filter(is_token, self._secrets), *self._hosts) if "." in text or is_token(text)
-        )
+        return any(text in name for text in self.telltales)
 
     def _shorten(self, path: str, taken: set[str]) -> None:
         if path not in self._names:
@@ -146,11 +146,6 @@ class Withholder:
 
     def _path(self, path: str) -> str:
         return self._paths.setdefault(path, f"[path {len(self._paths) + 1}]")
-
-
-def _is_wording(key: str, value: Any) -> bool:
-    """A spec's `instruments` are a list of files, and a wording's are a table of items."""
-    return key in _SHOWN_TO_MODELS and not (key == "instruments" and isinstance(value, list))
 
 
 def _objects(value: Any) -> Iterator[dict[str, Any]]:

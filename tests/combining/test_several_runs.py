@@ -169,6 +169,28 @@ def test_files_without_ids_are_copies_only_if_they_agree_wherever_they_overlap(s
     assert not Path("all/tables/sources.csv").exists()
 
 
+def test_the_specs_judge_reads_each_file_and_is_paid_once(server):
+    Path("spec.json").write_text(json.dumps({"judge": model("judge"), "instruments": ["wvs"]}))
+    for name in "ab":
+        Path(f"{name}.csv").write_text(f"{HEADER.replace('answer', 'text')}{name},DEU,en,FC,wvs,god,0,Hmm {name}\n")
+    for _ in range(2):
+        score("a.csv", "b.csv", "--spec", "spec.json")
+        assert (
+            pl.read_parquet("all/answers.parquet")["read_by"].to_list()
+            == ["judge"] * 2
+            == [call.model for call in server.calls]
+        )
+
+
+def test_an_unfit_judge_stays_unfit_beside_another_run(server):
+    run("a", methods=["FC", "FO"], judge=model("judge") | {"check": "short"})
+    cli("score", answers_file("n.csv", [("USA", 0, 3)]), "--out", "scored", "--tables-only")
+    _, warnings = score("a", "scored")
+    assert warnings["unfit_judge"].startswith("In a: The judge is unfit") and "unchecked_judge" not in warnings
+    resting = pl.read_csv("all/tables/findings.csv").drop_nulls("judge")
+    assert resting.height and resting["text"].str.contains("unfit").all()
+
+
 def test_a_folder_of_format_1_with_its_resumed_copy_and_a_new_run(server):
     shutil.copytree(ROOT / "tests/released/format_1/study", "old")
     shutil.copytree("old", "resumed")

@@ -162,6 +162,16 @@ def test_a_batch_and_a_moved_endpoint_keep_their_cost_and_their_warning(server, 
     assert "host-2.withheld.invalid (1), https://host-1.withheld.invalid (1)" in tables(folder)["warnings.csv"]
 
 
+def test_a_study_that_stopped_early_and_checked_its_judges_keeps_its_tables(server):
+    judges = {"judge": model("/w/judge") | {"check": "short"}, "other_judges": [model("/w/other")]}
+    run(models=[model("/w/m")], methods=["FO"], until={"margin": 30}, repetitions=50, **judges)
+    cli("report", "mine", "--tables-only")
+    assert "Warning" not in pack()
+    before, after = tables("mine"), tables(unpacked())
+    assert {"judge_fitness.csv", "judge_agreement.csv"} < before.keys()
+    assert [name for name in before if before[name].replace("/w/", "") != after[name]] == ["model_versions.csv"]
+
+
 def test_the_packed_spec_asks_the_same_jobs_and_packages_are_scored_together_as_their_runs_are(server):
     for month in ("march", "june"):
         run(month, seed=len(month))

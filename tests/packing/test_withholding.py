@@ -77,6 +77,13 @@ def test_a_published_address_stays_and_a_short_name_is_never_one_that_is_taken()
     assert [each["model"] for each in packed["models"]] == ["m-2", "m", "m-3"] and packed["judge"] == endpoint
 
 
+def test_a_translator_may_be_a_path_but_wording_and_judged_replies_stay():
+    said = {"frames": {"en": {"persona": "See /a/m."}}, "judged": {"job": "See /a/m."}}
+    models = [{"provider": "vllm", "model": "/a/m"}]
+    packed = withheld({"models": models, "survey": {"translated_by": {"fr": "/b/n.gguf"}}, **said})
+    assert packed == {"models": [models[0] | {"model": "m"}], "survey": {"translated_by": {"fr": "[path 1]"}}, **said}
+
+
 def test_a_text_is_found_across_the_chunks_of_a_file(tmp_path):
     (tmp_path / "log").write_bytes(b"x" * (2**20 - 3) + b"secret C:\\\\jo")
     assert found_in(tmp_path / "log", ["secret", "C:\\jo", "absent"]) == {"secret", "C:\\jo"}
