@@ -49,11 +49,11 @@ def read_notes(notes: pl.DataFrame, forms: Sequence[Form]) -> tuple[pl.Series, p
     pair = pl.col("form").cast(pl.UInt64) * 2**32 + pl.col("reading").to_physical()
     pairs = notes.select(pair=pair)
     distinct = notes[pairs["pair"].arg_unique()].filter(pl.col("reading") != "")
-    key, noted = cache(lambda index: key_of(forms[index])), cache(reading_in)
+    key = cache(lambda index: key_of(forms[index]))
     readings: dict[RowReading, int] = {}
     places = [
         None
-        if (reading := noted(note, key(index))) is None
+        if (reading := reading_in(note, key(index))) is None
         else readings.setdefault(_settled(forms[index], reading), len(readings))
         for index, note in distinct.iter_rows()
     ]

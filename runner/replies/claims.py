@@ -33,16 +33,18 @@ class Claim(Span):
 
     @property
     def options(self) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(mention.option for mention in self.mentions))
+        if len(self.mentions) == 1:
+            return (self.mentions[0].option,)
+        return tuple(dict.fromkeys([mention.option for mention in self.mentions]))
 
 
 def claims_of(reply: ReplyText, limit: int) -> list[Claim]:
     mentions = mentions_in(reply)
-    menu = _menu(reply, mentions)
+    menu = _menu(reply, mentions) if len(mentions) > 1 else []
     if reply.labels.count <= limit and len(menu) == len(mentions):  # all were asked for
         menu = []
     claims: list[Claim] = []
-    for mention in (mention for mention in mentions if mention not in menu):
+    for mention in [mention for mention in mentions if mention not in menu] if menu else mentions:
         if claims and (link := _link(reply, claims[-1].mentions[-1], mention)):
             claims[-1].mentions.append(mention)
             claims[-1].end = mention.end
@@ -110,7 +112,7 @@ def _force(reply: ReplyText, claim: Claim) -> Force:
     cues, sentence, first = reply.cues, reply.around(claim), claim.mentions[0]
     leads = first.listed or reply.leads_line(claim)
     alone = leads and reply.ends_line(claim)
-    before, after = reply.before(claim), reply.after(claim)
+    before, after = reply.sides(claim)
     rest = f"{claim.sign} {cues.split('clause_break', after.removeprefix(') '))[0]}"
     if cues.has("others", f"{cues.split('speaker', before)[-1]} {rest}"):
         return Force.REPORTED

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from itertools import chain
 from typing import Any
 
 from runner.replies.patterns import WordPattern, compiled
@@ -14,6 +13,7 @@ NUMBER, LABEL = "#", "§"  # stand for the option in the text that a cue is matc
 # The later ones come first, since "second most important" holds "most important".
 PLACES = {"fifth": 5, "fourth": 4, "third": 3, "second": 2, "first": 1, "next": 0}
 _SHORTHAND = {"¤": f"[{NUMBER}{LABEL}]", " ***": r"(?: \S+)*?", " ...": r"(?: [^\s.?!;]+){0,4}", "~": r"\S*"}
+_SHORT_CHARACTERS = 60
 
 
 class Cues:
@@ -26,21 +26,28 @@ class Cues:
         self.pattern = cache(lambda cue: _pattern(self.expression(cue)))
         self.words = cache(lambda cue: frozenset(word for words in self._entries(cue) for word in words.split("|")))
         self.numbers = {word: n for file in self._files for n, word in enumerate(file.get("numbers", ()), 1)}
+        self.number_words = frozenset(self.numbers)
         self._rewrites = [(_pattern(_spelt_out(old)), new) for old, new in self._entries("rewrites")]
-        self._any_rewrite = _pattern(_spelt_out("|".join(old for old, _ in self._entries("rewrites"))))
+        # Without look-behinds, `re` can turn most alternatives down by their first letter.
+        olds = (re.sub(r"^\(\?<![^()]*\)", "", old) for old, _ in self._entries("rewrites"))
+        self._any_rewrite = _pattern(_spelt_out("|".join(olds)))
+        self.small_words = self.words("insertions") | self.words("fillers")  # that may be put into a label
+        # With a sign in the option's place, the short sentences that hold answers are much alike.
+        self._short_has = lru_cache(1 << 12)(lambda cue, text: self.pattern(cue).is_in(text))
+        self.split = lru_cache(1 << 10)(self._split)
 
     @cached_property
     def places(self) -> re.Pattern[str]:
         return _pattern("|".join(f"(?P<{cue}>{self.expression(cue)})" for cue in PLACES)).regex
 
     def has(self, cue: str, text: str) -> bool:
-        return self.pattern(cue).is_in(text)
+        return self._short_has(cue, text) if len(text) <= _SHORT_CHARACTERS else self.pattern(cue).is_in(text)
 
     def is_all(self, cue: str, text: str) -> bool:
         return self.pattern(cue).regex.fullmatch(text) is not None
 
-    def split(self, cue: str, text: str) -> list[str]:
-        return [part.strip() for part in self.pattern(cue).regex.split(text)]
+    def _split(self, cue: str, text: str) -> tuple[str, ...]:
+        return tuple(map(str.strip, self.pattern(cue).regex.split(text)))
 
     def without(self, cue: str, text: str) -> str:
         return self.pattern(cue).regex.sub("", text)
@@ -58,9 +65,14 @@ class Cues:
         return f"(?:{_spelt_out('|'.join(self._entries(cue))) or '(?!)'})"
 
 
-def cues_for(language: str, text: str) -> Cues:
+def cues_for(language: str, text: str, words: set[str] | None = None) -> Cues:
     """The cues of the question's language, of English, and of any other language that the reply is in."""
-    used = set(chain.from_iterable(map(_languages_of_word, text.split())))
+    used: set[str] = set()
+    for word in (set(text.split()) if words is None else words) - _SILENT_WORDS:
+        if _any_foreign_telltale().is_in(word):
+            used.update(_languages_of_word(word))
+        elif len(_SILENT_WORDS) < REMEMBERED_WORDS:
+            _SILENT_WORDS.add(word)
     if not text.isascii() and compiled(UNSPACED).search(text):
         used.update(_languages_of(text, _unspaced_languages()))
     return _cues_with(language, frozenset(used))
@@ -75,6 +87,7 @@ def _cues_with(language: str, others: frozenset[str]) -> Cues:
 
 _cues = cache(Cues)
 _pattern = cache(WordPattern)
+_SILENT_WORDS: set[str] = set()  # known to point to no language but English
 
 
 @lru_cache(REMEMBERED_WORDS)
@@ -90,6 +103,12 @@ def _languages_of(text: str, among: Iterable[str]) -> tuple[str, ...]:
 def _unspaced_languages() -> list[str]:
     """Their telltales may be several characters, and so several words."""
     return [code for code, file in _files().items() if compiled(UNSPACED).search("".join(file["telltale"]))]
+
+
+@cache
+def _any_foreign_telltale() -> WordPattern:
+    telltales = (entry for code, file in _files().items() if code != "en" for entry in file["telltale"])
+    return WordPattern(_spelt_out("|".join(telltales)))
 
 
 @cache

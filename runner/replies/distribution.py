@@ -11,7 +11,7 @@ from runner.replies.labels import Labels, labels_for
 from runner.replies.markup import own_turn
 from runner.replies.reading import Outcome, Reason
 from runner.replies.thinking import strip_reasoning
-from runner.replies.words import folded, words_of
+from runner.replies.words import folded, in_words
 
 _TOLERANCE = 0.05  # how far from the whole the shares may sum, for rounding
 _NUMBER = r"(?<!\d)\d+(?:\.\d+)?"
@@ -35,10 +35,10 @@ def read_distribution(text: str, labels: Sequence[str], language: str, finish: s
     if finish == "refusal":
         return StatedShares("refused", reason="refusal")
     text = _json_as_lines(folded(own_turn(strip_reasoning(text)))).replace("٫", ".").replace("٪", "%")
-    words = " ".join(words_of(text))
+    words = in_words(text)
     cues = cues_for(language, words)
     known = labels_for(tuple(labels), cues)
-    parts = (cues.respelled(" ".join(words_of(_with_points(part)))) for part in _BETWEEN_ENTRIES.split(text))
+    parts = (cues.respelled(in_words(_with_points(part))) for part in _BETWEEN_ENTRIES.split(text))
     entries = [entry for part in parts if (entry := _entry(part.split(), known))]
     lists = [*_by_option(entries), *_in_order(text, len(labels))]
     if finish == "length":  # the last share may lack a digit, and the last options their shares

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from runner.replies.cues import Cues
 from runner.replies.patterns import compiled
-from runner.replies.words import LINE, UNSPACED, is_mark, words_of
+from runner.replies.words import LINE, UNSPACED, in_words, is_mark
 
 Found = tuple[int, int]  # an option, and the position after its label
 
@@ -28,6 +28,7 @@ class Labels:
         self.words = {option: label.words for option, label in labelled.items()}
         self.only_ends = len(self.words) < self.count
         self._needed = {option: label.needed for option, label in labelled.items()}
+        self._in_any_order = {option: label.in_any_order for option, label in labelled.items()}
         self._stems = {option: label.stems for option, label in labelled.items()}
         self._begun_by: dict[str, list[int]] = {}  # the options whose whole label a word may begin
         for option, label in labelled.items():
@@ -49,11 +50,10 @@ class Labels:
 
     def whole_at(self, words: list[str], start: int) -> Found | None:
         """The fullest label that begins at a word, unless two fit equally."""
-        found = [
-            (self._needed[option].total(), end, words[start:end] == self.words[option], option)
-            for option in self._begun_by.get(words[start], ())
-            if (end := self._end_of(option, words, start))
-        ]
+        found = []
+        for option in self._begun_by.get(words[start], ()):
+            if end := self._end_of(option, words, start):
+                found.append((len(self._in_any_order[option]), end, words[start:end] == self.words[option], option))
         found.sort()
         if not found or (len(found) > 1 and found[-1][:3] == found[-2][:3]):
             return None
@@ -103,12 +103,12 @@ class Labels:
 
     def _end_of(self, option: int, words: list[str], start: int) -> int | None:
         """A label's words may come in any order ("agree strongly"), with a few small ones between them."""
-        own, needed = self.words[option], self._needed[option]
+        own = self.words[option]
         if words[start : start + len(own)] == own:
             return start + len(own)
         if not own[0].isascii() and compiled(UNSPACED).match(own[0]):
             return None
-        missing = list(needed.elements())
+        missing = list(self._in_any_order[option])
         for end, word in enumerate(words[start : start + len(own) + _MOST_INSERTED], start + 1):
             if word in missing:
                 missing.remove(word)
@@ -119,9 +119,9 @@ class Labels:
         return None
 
     def _may_insert(self, option: int, word: str) -> bool:
-        is_small = word in self._cues.words("insertions") or word in self._cues.words("fillers")
-        is_optional = word in self.words[option] and word not in self._needed[option]
-        return is_small or is_optional or (word in self._cues.words("emphasis") and option in (1, self.count))
+        if word in self._cues.small_words or (word in self.words[option] and word not in self._needed[option]):
+            return True
+        return option in (1, self.count) and word in self._cues.words("emphasis")
 
 
 labels_for = lru_cache(maxsize=1024)(Labels)
@@ -130,6 +130,7 @@ labels_for = lru_cache(maxsize=1024)(Labels)
 class _Label(NamedTuple):
     words: list[str]
     needed: Counter[str]  # those that a reply cannot leave out
+    in_any_order: tuple[str, ...]  # the same, each as often as it is needed
     stems: set[str]
     beginnings: set[str]  # what may be left of its first word, where a reply is cut short
 
@@ -138,11 +139,13 @@ class _Label(NamedTuple):
 def _label(label: str, option: int, count: int, cues: Cues) -> _Label:
     words = _own_words(label, option, count, cues)
     if not words:
-        return _Label([], Counter(), set(), set())
+        return _Label([], Counter(), (), set(), set())
     said = words[2:] if words[0] in cues.words("particles") and words[1:2] == [","] else words
+    needed = [word for word in said if not is_mark(word) and word not in cues.words("fillers")] or said
     return _Label(
         words=words,
-        needed=Counter([word for word in said if not is_mark(word) and word not in cues.words("fillers")] or said),
+        needed=Counter(needed),
+        in_any_order=tuple(needed),
         stems={word[:_STEM] for word in words},
         beginnings={words[0][:length] for length in range(_FEWEST_LETTERS, len(words[0]))},
     )
@@ -155,7 +158,7 @@ def _common_stems(cues: Cues) -> set[str]:
 
 def _own_words(label: str, option: int, count: int, cues: Cues) -> list[str]:
     """A label's words without its own number. One that could be taken for an option's number is no label."""
-    words = cues.respelled(" ".join(words_of(label))).replace(LINE, "").split()
+    words = cues.respelled(in_words(label)).replace(LINE, "").split()
     if len(words) > 2 and words[0] == str(option) and words[1] in ".):=-" and not words[2].isdigit():
         words = words[2:]
     while words and words[-1] in ".!":

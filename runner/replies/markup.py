@@ -7,6 +7,7 @@ import orjson
 from runner.replies.patterns import compiled
 
 _OWN_TURN = r"(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>)\s?(?:assistant|model)|^\s?assistant\s?[:\n]"
+_OWN_TURN_IN_ANY_CASE = f"(?i){_OWN_TURN}"
 _NEXT_TURN = (
     r"<\|(?:user|im_end|eot_id|endoftext)\|>|<\|im_start\|>|<end_of_turn>|</s>|\[INST\]|\[END FINAL RESPONSE\]"
     r"|\n(?:#{1,4} )?(?:User|Human|Instruction):"
@@ -28,8 +29,11 @@ def own_turn(text: str) -> str:
 
 def _may_hold_markup(text: str) -> bool:
     """Far quicker than the patterns."""
-    signs = ("<", "[", "\\", "```", "User:", "Human:", "Instruction:")
-    return any(map(text.__contains__, signs)) or compiled(f"(?i){_OWN_TURN}").match(text) is not None
+    if "<" in text or "[" in text or "\\" in text or "```" in text:
+        return True
+    if ":" in text and ("User:" in text or "Human:" in text or "Instruction:" in text):
+        return True
+    return compiled(_OWN_TURN_IN_ANY_CASE).match(text) is not None
 
 
 def as_prose(text: str) -> str:

@@ -1,7 +1,7 @@
 """The places where a reply names an option, by number, by label or by both."""
 
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import compress, count, zip_longest
 
 from runner.replies.cues import NUMBER
 from runner.replies.labels import Found
@@ -42,10 +42,11 @@ def mentions_in(reply: ReplyText) -> list[Mention]:
 def _numbers_and_labels(reply: ReplyText) -> list[Mention]:
     """Every label, and every number that does not count or measure something."""
     found: list[Mention] = []
-    openers, by_parts = reply.labels.openers, reply.many
-    for position, word in enumerate(reply.words):
-        if not (word in openers or word[0] in "0123456789" or (by_parts and reply.labels.has_stem_of(word))):
-            continue
+    words, labels = reply.words, reply.labels
+    starts = labels.openers & reply.vocabulary
+    starts.update(reply.numbers, filter(labels.has_stem_of, reply.vocabulary) if reply.many else ())
+    for position in compress(count(), map(starts.__contains__, words)):
+        word = words[position]
         if found and position < found[-1].end:
             continue
         if label := _label_at(reply, position):
@@ -99,6 +100,8 @@ def _belong_together(reply: ReplyText, one: Mention, other: Mention) -> bool:
 
 def _without_numbering(reply: ReplyText, mentions: list[Mention]) -> list[Mention]:
     """Where 1., 2., 3. only count a list's entries, keep what each entry names instead."""
+    if len(mentions) < 2:
+        return mentions
     dropped = set()
     for entries in _numbered_lists(reply, mentions):
         if len(entries) == 1 or _are_options(reply, entries, mentions):
@@ -118,14 +121,14 @@ def _without_numbering(reply: ReplyText, mentions: list[Mention]) -> list[Mentio
 def _numbered_lists(reply: ReplyText, mentions: list[Mention]) -> list[Entries]:
     lists: list[Entries] = []
     for mention, follower in zip_longest(mentions, mentions[1:]):
-        count, mark = reply.words[mention.start], reply.words[mention.end]
+        number, mark = reply.words[mention.start], reply.words[mention.end]
         gap = reply.words[mention.end : follower.start] if follower else [LINE]
         is_range = gap == ["-"] and follower.numbered  # "1-3"
         if mark not in ".):-" or is_range or not (len(gap) == 1 or reply.leads_line(mention)):
             continue
-        if count == "1":
+        if number == "1":
             lists.append({})
-        if lists and count == str(len(lists[-1]) + 1):
+        if lists and number == str(len(lists[-1]) + 1):
             lists[-1][mention] = follower if len(gap) <= _ENTRY_WORDS and LINE not in gap else None
     return [{counter: None if named in entries else named for counter, named in entries.items()} for entries in lists]
 

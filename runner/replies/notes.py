@@ -5,7 +5,7 @@ Reading prose costs more than all else that is done with a reply, so it is done 
 """
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import get_args
@@ -18,18 +18,26 @@ from runner.survey.forms import Form
 
 _WITHOUT_TEXT = {"length": TRUNCATED, "stop": unreadable("empty")}
 _BY_REASON = {reason: unreadable(reason) for reason in get_args(Reason)} | {"refusal": REFUSED, "cut_off": TRUNCATED}
+_SHORT_CHARACTERS = 40  # such replies repeat
 
 
 def read_by_rules(form: Form, text: str, finish: str, note: str = "") -> Reading:
     """To the rules, all prose is unreadable."""
     if note and (noted := reading_in(note, key_of(form))):
         return noted
+    return (_remembered if len(text) <= _SHORT_CHARACTERS else _read)(form, text, finish)
+
+
+def _read(form: Form, text: str, finish: str) -> Reading:
     if not form.method.is_open:
         codes = form.item.shown_numbers(form.order) if form.item.asks_codes else ()
         return read_closed(text, form.labels, form.item, form.language, finish, form.reasoning_first, codes)
     if finish == "refusal":
         return REFUSED
     return Reading("unreadable") if strip_reasoning(text).strip() else _WITHOUT_TEXT[finish]
+
+
+_remembered = lru_cache(1 << 13)(_read)
 
 
 def note_on(form: Form, text: str, finish: str) -> str:
@@ -39,10 +47,12 @@ def note_on(form: Form, text: str, finish: str) -> str:
     return note_of(read_by_rules(form, text, finish), key_of(form))
 
 
+@lru_cache(1 << 14)
 def note_of(reading: Reading, key: str) -> str:
     return f"{key}:{reading.reason or ','.join(map(str, reading.options))}"
 
 
+@lru_cache(1 << 14)
 def reading_in(note: str, key: str) -> Reading | None:
     """None unless the note has that key."""
     own_key, _, said = note.partition(":")
@@ -51,6 +61,7 @@ def reading_in(note: str, key: str) -> Reading | None:
     return _BY_REASON.get(said) or Reading("answered", tuple(map(int, said.split(","))))
 
 
+@lru_cache(1 << 13)
 def key_of(form: Form) -> str:
     """It leaves out the options' order, since a reply is to one prompt, which shows them in one order."""
     item = form.item

@@ -2,8 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
-from itertools import chain
 
 from runner.replies.patterns import compiled
 
@@ -23,6 +21,7 @@ _MARKS = (
     | {"½": ".5"}
 )
 _ANY_MARK = f"[{re.escape(''.join(_MARKS))}]"
+_ASCII_MARKS = bytes(ord(_MARKS.get(chr(code), chr(code))) if code < 128 else code for code in range(256))
 _SPELLINGS = dict(zip("أإآىیةک", "ااايي" + "هك", strict=True))  # Arabic letters that writers use for one another
 # Vowel points, the Arabic stretching stroke, the dot of a Turkish İ, and marks of direction and joining.
 _UNSEEN = "[\u0591-\u05c7\u064b-\u065f\u0640\u0307\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
@@ -38,30 +37,43 @@ def folded(text: str) -> str:
     return compiled(r"[^\D0-9]").sub(lambda digit: str(int(digit[0])), text)
 
 
-def words_of(text: str) -> list[str]:
-    text = folded(compiled(_ANY_MARK).sub(lambda mark: _MARKS[mark[0]], text))
-    if not text.isascii():
+def in_words(text: str) -> str:
+    """Joined by spaces."""
+    if text.isascii():
+        text = text.encode().translate(_ASCII_MARKS).lower().decode()
+    else:
+        text = folded(compiled(_ANY_MARK).sub(lambda mark: _MARKS[mark[0]], text))
         text = " ".join(compiled(f"({UNSPACED})").split(text))
     if ".0" in text:
         text = compiled(r"(?<=\d)\.0{1,2}(?!\d)").sub("", text)
-    text = compiled(r"-(?=\d)(?<![^\s:(]-)(?<!\d -)").sub(" minus", text)
-    words: list[str] = []
-    for line in text.split("\n"):
-        found = list(chain.from_iterable(map(_words_between_spaces, line.lstrip(" \t#>").split())))
-        if any(word[0].isalnum() or word > "\u2600" for word in found):  # not a rule or a stray mark
-            words += [LINE, *found]
-    return words[1:]
+    if "-" in text:
+        text = compiled(r"-(?=\d)(?<![^\s:(]-)(?<!\d -)").sub(" minus", text)
+    lines = []
+    for line in filter(None, text.split("\n")):
+        found = "".join(map(_WORDS_BETWEEN_SPACES.__getitem__, line.lstrip(" \t#>").split()))
+        # Not a rule or a stray mark.
+        if found[:1].isalnum() or any(word[0].isalnum() or word > "\u2600" for word in found.split()):
+            lines.append(found)
+    return f"{LINE} ".join(lines)[:-1]
 
 
-@lru_cache(REMEMBERED_WORDS)
-def _words_between_spaces(stretch: str) -> list[str]:
-    return [word for word in compiled(_WORD).findall(stretch) if word not in "'#"]
+class _WordsBetweenSpaces(dict[str, str]):
+    """Each is followed by a space. A dict answers in half the time of `lru_cache`, and every word comes here."""
+
+    def __missing__(self, stretch: str) -> str:
+        if len(self) >= REMEMBERED_WORDS:
+            self.clear()
+        words = self[stretch] = "".join([f"{word} " for word in compiled(_WORD).findall(stretch) if word not in "'#"])
+        return words
+
+
+_WORDS_BETWEEN_SPACES = _WordsBetweenSpaces()
 
 
 def emphasised(text: str) -> set[str]:
     """The short stretches of a text that are bold or in quotes."""
     stretches = re.findall(r"\*\*([^*\n]{1,120})\*\*|[\"“„«「]([^\"“”„»」\n]{1,120})[\"”“»」]", text)
-    return {" ".join(words_of(bold or quote)).strip(" .,)") for bold, quote in stretches}
+    return {in_words(bold or quote).strip(" .,)") for bold, quote in stretches}
 
 
 def is_mark(word: str) -> bool:

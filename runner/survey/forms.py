@@ -9,7 +9,7 @@ from runner.survey.model import Item, Wording
 from runner.survey.prompts import shown_labels
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)  # known by its identity, so that it is a cheap key
 class Form:
     item: Item
     language: str
