@@ -188,7 +188,7 @@ def test_an_unfit_judge_stays_unfit_beside_another_run(server):
     _, warnings = score("a", "scored")
     assert warnings["unfit_judge"].startswith("In a: The judge is unfit") and "unchecked_judge" not in warnings
     resting = pl.read_csv("all/tables/findings.csv").drop_nulls("judge")
-    assert resting.height and resting["text"].str.contains("unfit").all()
+    assert resting.height and resting["text"].str.contains("a judge that failed its check").all()
 
 
 def test_a_folder_of_format_1_with_its_resumed_copy_and_a_new_run(server):
