@@ -10,7 +10,7 @@ from runner.analysis.columns import NO_REPLIES, ONE_REPETITION, PER_STUDY, lacks
 from runner.analysis.estimates import Estimate, t_quantile, widen
 from runner.analysis.groups import TOLERANCE, Array, Groups, pool, ratio
 from runner.analysis.questions import Questions
-from runner.analysis.scoring import METRICS, Scores, keys_of, lookup, score
+from runner.analysis.scoring import METRICS, Scores, keyed_items
 from runner.survey.design import CELL, without
 
 
@@ -153,24 +153,23 @@ def _against_each_country(
 ) -> Iterator[tuple[Array, Array, dict[str, Estimate]]]:
     """For each item: every cell's question, which pairs of cell and country it counts for, and their scores."""
     tallies, numbers = questions.tallies, cells["cell"].to_numpy()
-    for item, asked, rows in questions.by_item(instrument):
-        if not (by_country := keys_of(questions.survey, instrument, item)):
-            continue
-        keys = sorted(set(by_country.values()))
-        country = lookup(pl.Series(countries), list(by_country))
-        key = np.array([keys.index(each) for each in by_country.values()])[country]
+    item_of_reply = questions["item_number"][tallies.reply_question]
+    places = {code: place for place, code in enumerate(countries)}
+    for each in keyed_items(questions, instrument):
+        asked, key = each.asked, np.full(len(countries), -1)
+        key[[places[code] for code in each.countries]] = each.key_of_country
         place = np.searchsorted(numbers, questions["cell"][asked])
         question, n = np.zeros((2, cells.height), dtype=np.int64)
         question[place], n[place] = asked, questions["n_replies"][asked] * scores.keyed[asked]
-        counted = (n > 0)[:, None] & (country >= 0)
-        replies = np.flatnonzero(np.isin(tallies.reply_question, asked))
-        answered, weights = Groups(tallies.reply_question[replies]), tallies.weights[replies][:, rows]
+        counted = (n > 0)[:, None] & (key >= 0)
+        replies = np.flatnonzero(item_of_reply == questions["item_number"][asked[0]])
+        answered, weights = Groups(tallies.reply_question[replies]), tallies.weights[replies][:, each.tallies]
         place = np.searchsorted(numbers, questions["cell"][tallies.reply_question[replies][answered.first]])
         estimates = {}
-        for name, by_answer in score(item, tallies.picks[rows], keys).items():
+        for name, by_answer in each.scores.items():
             values = weights @ by_answer
             weighted = values * tallies.reply_count[replies, None]
-            total, squares = np.zeros((2, cells.height, len(keys)))
+            total, squares = np.zeros((2, cells.height, len(each.keys)))
             total[place], squares[place] = answered.sum(weighted), answered.sum(weighted * values)
             estimates[name] = Estimate.of_mean(total[:, key], squares[:, key], n[:, None], 0.0, 100.0).only(counted)
         yield question, counted, estimates

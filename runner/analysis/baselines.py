@@ -8,7 +8,7 @@ from scipy import special
 
 from runner.analysis.groups import TOLERANCE, Array, ratio
 from runner.analysis.questions import Questions
-from runner.analysis.scoring import METRICS, Key, keys_of, lookup, references, score
+from runner.analysis.scoring import METRICS, Key, keys_of, references, score
 from runner.survey.model import Item, ItemReference
 
 _SAMPLES = 1000
@@ -23,7 +23,7 @@ def score_baselines(questions: Questions) -> dict[str, Array]:
             if not (keys := keys_of(questions.survey, instrument, item)):
                 continue
             people = references(questions.survey, instrument, item)
-            country = lookup(questions.frame["country"].gather(asked), list(keys))
+            country = questions.country_among(asked, keys)
             asked, country = asked[country >= 0], country[country >= 0]
             studied, place = np.unique(country, return_inverse=True)
             codes = list(keys)

@@ -43,7 +43,7 @@ def corrected_scores(answers: pl.DataFrame, survey: Survey) -> pl.DataFrame:
     `reply` is the same for rows that rest on one verdict, and null without one. `label` is the person's answer: empty
     for unclassifiable, and null for a reply that has none.
     """
-    questions = with_design_effects(collapse(answers, survey), answers)
+    questions = with_design_effects(collapse(answers, survey))
     numbers = questions.frame.select(*QUESTION, "question")
     judged = (
         answers.drop_nulls("reply").join(numbers, on=QUESTION).select(*CELL, "question", "reply", "answer", "label")

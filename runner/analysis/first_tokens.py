@@ -2,26 +2,24 @@
 
 import polars as pl
 
-from runner.answers.schema import ANSWERS, DISTRIBUTION_COLUMNS
-from runner.survey.design import EXACT_METHODS, QUESTION
+from runner.survey.design import QUESTION
 from runner.survey.forms import items_of
 from runner.survey.model import Survey
 
 LOW_MASS = 80  # percent
+_KEPT = ("option_mass", "list_cut")
 
 
-def with_gaps(answers: pl.DataFrame, survey: Survey) -> pl.DataFrame:
-    """The rows that were asked in both orders, with how far apart the two are: by option, and by position shown."""
-    backward = pl.col("reversed_probabilities")
+def with_gaps(rows: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    """For rows that were asked in both orders, how far apart the two are: by option, and by position shown."""
+    backward, given = pl.col("reversed_probabilities"), pl.col("probabilities").is_not_null()
     forward = pl.col("probabilities") * 2 - backward  # `probabilities` is the mean of the two
     as_shown = backward.list.gather(pl.col("shown") - 1)
     orders = [(*name, list(item.reversed_order)) for name, item in items_of(survey.wording).items()]
-    absent = [pl.lit(None, ANSWERS[name]).alias(name) for name in DISTRIBUTION_COLUMNS if name not in answers.columns]
+    shown = pl.DataFrame(orders, ["instrument", "item", "shown"], orient="row")
+    gaps = {"order_gap": _gap(forward, backward), "position_gap": _gap(forward, as_shown)}
     return (
-        answers.filter(pl.col("method").is_in(EXACT_METHODS))
-        .with_columns(absent)
-        .join(pl.DataFrame(orders, ["instrument", "item", "shown"], orient="row"), on=["instrument", "item"])
-        .with_columns(order_gap=_gap(forward, backward), position_gap=_gap(forward, as_shown))
+        rows.join(shown, on=["instrument", "item"]).with_columns(**gaps).select(*QUESTION, *_KEPT, *gaps, given=given)
     )
 
 
@@ -30,16 +28,15 @@ def _gap(one: pl.Expr, other: pl.Expr) -> pl.Expr:
     return 50 * (one - other).list.eval(pl.element().abs()).list.sum()
 
 
-def option_probabilities(answers: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+def option_probabilities(gaps: pl.DataFrame) -> pl.DataFrame:
     """A row for each question; its wordings and people are averaged, but for the mass, which is the lowest."""
     return (
-        with_gaps(answers, survey)
-        .group_by(QUESTION)
+        gaps.group_by(QUESTION)
         .agg(
             pl.col("order_gap", "position_gap").mean(),
             pl.col("list_cut").any(),
             mass=100 * pl.col("option_mass").min(),
-            n_answers=pl.col("probabilities").count(),
+            n_answers=pl.col("given").sum(),
         )
         .with_columns(low_mass=pl.col("mass") < LOW_MASS)
     )

@@ -7,17 +7,18 @@ rate, or the sides would seem to agree with each other more than with themselves
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from runner.analysis.groups import TOLERANCE, Array, Groups, ratio
+from runner.analysis.groups import TOLERANCE, Array, Groups, ratio, stable_order
 from runner.analysis.questions import Questions
 
 PERMUTATIONS = 999
 _FRESH_DEALS = 32  # for each pair: see `_deal`
+_MOST_DEALT = 2**26  # answers in one stock of shuffles, which bounds its memory
 _ROWS_AT_ONCE = 128
 
 
@@ -36,26 +37,29 @@ class Flips:
 
     @classmethod
     def between(
-        cls, questions: Questions, people: pl.DataFrame, one: Array, other: Array, pair_of_other: Array | None = None
+        cls, questions: Questions, people: Array, one: Array, other: Array, pair_of_other: Array | None = None
     ) -> "Flips":
         """The questions `one` and `other`, place by place. `pair_of_other` can put several on one side together.
 
-        `people` has the `question`, `person` and `answer` of each answer that a person of a population gave.
+        `people` is `answers_by_person` of the questions.
         """
         tallies, n, places = questions.tallies, questions["n_answers"], np.arange(len(one))
         pair_of_other = places if pair_of_other is None else pair_of_other
-        sides = pl.DataFrame({"question": np.r_[one, other], "pair": np.r_[places, pair_of_other]}).with_row_index("at")
-        counts = pl.DataFrame({"question": tallies.question, "answer": tallies.answer, "count": tallies.count.round()})
-        at, pair, answer, count = sides.join(counts, on="question").drop("question").cast(pl.Int64).to_numpy().T
-        same = Groups(pair, answer)
-        m = Groups(pair_of_other).sum(n[other])
-        given = sides.join(people, on="question").with_columns(on_one=pl.col("at") < len(one))
+        starts = np.searchsorted(tallies.question, np.arange(len(n) + 1))
+        asked = np.r_[one, other]
+        sizes = starts[asked + 1] - starts[asked]
+        at = np.repeat(np.arange(len(asked)), sizes)
+        tally = np.arange(len(at)) + (starts[asked] - np.cumsum(sizes) + sizes)[at]
+        pair, count = np.r_[places, pair_of_other][at], tallies.count[tally].round().astype(np.int64)
+        same, others = Groups(pair, tallies.answer[tally]), Groups(pair_of_other)
+        m = others.sum(n[other])
         repeated = np.minimum(n[one], m) > 1  # a lone answer has only the same person's to be compared with
+        own, own_alike = _own_twos(people, one, other, others) * repeated
         return cls(
             n=n[one],
             m=m,
-            own=_twos(given, ["person"], len(one)) * repeated,
-            own_alike=_twos(given, ["person", "answer"], len(one)) * repeated,
+            own=own,
+            own_alike=own_alike,
             by_pair=Groups(pair[same.first]),
             on_one=same.sum(count * (at < len(one))),
             on_other=same.sum(count * (at >= len(one))),
@@ -77,45 +81,80 @@ class Flips:
     def permuted_excess(self, buckets: Array, n_buckets: int, rng: np.random.Generator) -> Array:
         """By bucket and permutation, the excess summed over the bucket's pairs, when their answers are dealt anew."""
         excess = np.zeros((n_buckets, PERMUTATIONS))
-        bucket_of = buckets[self.by_pair.index]
-        for entries, parts in self._dealt_parts(np.argsort(bucket_of, kind="stable"), rng):
-            hit, starts = np.unique(bucket_of[entries], return_index=True)
-            for bucket, of_bucket in zip(hit, np.split(parts, starts[1:]), strict=True):
-                excess[bucket] += of_bucket.sum(axis=0)  # not `@`: BLAS threads spin on a busy machine
-        return excess
-
-    def _dealt_parts(self, entries: Array, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-        """Some entries at a time, with each one's part of the excess in each permutation."""
         pair, given = self.by_pair.index, self.on_one + self.on_other
         # Lay a pair's answers in a row, equal ones together. Each entry is then the stretch from `start` to `end`.
         end = np.cumsum(given) - (np.cumsum(self.n + self.m) - self.n - self.m)[pair]
         start = end - given
+        for n, m, entries in self._of_one_size(stable_order(buckets[pair])):
+            pairs, bucket_of = Groups(pair[entries]), buckets[pair[entries]]
+            dealt, offsets = _deal(n, m, len(pairs), rng)
+            edges = np.union1d(np.flatnonzero(np.diff(bucket_of)) + 1, np.arange(0, len(entries), _ROWS_AT_ONCE))
+            for first, last in pairwise([*edges.tolist(), len(entries)]):
+                rows, offset = entries[first:last], offsets[pairs.index[first:last]]
+                on_one = dealt[end[rows], offset] - dealt[start[rows], offset]
+                excess[bucket_of[first]] += _excess(on_one, given[rows], n, m)
+        return excess
+
+    def _of_one_size(self, entries: Array) -> Iterator[tuple[int, int, Array]]:
+        """The entries of pairs that have the same `n` and `m`; no more at once than there is room to deal."""
+        pair, given = self.by_pair.index, self.on_one + self.on_other
         # An answer given once agrees with no other, however it is dealt.
         entries = entries[((given > 1) & (np.minimum(self.n, self.m) > 1)[pair])[entries]]
         sizes = Groups(self.n[pair[entries]], self.m[pair[entries]])
-        for size, example in enumerate(pair[entries[sizes.first]]):
-            n, m, alike = int(self.n[example]), int(self.m[example]), entries[sizes.index == size]
-            pairs = Groups(pair[alike])
-            dealt, offsets = _deal(n, m, len(pairs), rng)
-            for at in range(0, len(alike), _ROWS_AT_ONCE):
-                rows, offset = alike[at : at + _ROWS_AT_ONCE], offsets[pairs.index[at : at + _ROWS_AT_ONCE]]
-                on_one = (dealt[end[rows], offset] - dealt[start[rows], offset]).astype(float)
-                yield rows, _part_of_excess(on_one, given[rows, None], n, m)
+        for alike in np.split(entries[stable_order(sizes.index)], np.cumsum(sizes.size))[:-1]:
+            n, m = int(self.n[pair[alike[0]]]), int(self.m[pair[alike[0]]])
+            opens = np.flatnonzero(np.diff(pair[alike], prepend=-1))
+            most = max(_MOST_DEALT // (_FRESH_DEALS * (n + m)), 1)
+            yield from ((n, m, part) for part in np.split(alike, opens[most::most]))
 
 
-def _twos(answers: pl.DataFrame, alike_in: list[str], pairs: int) -> Array:
-    """By pair, how many twos of answers are alike in some columns: across the sides, and within the second."""
-    counts = answers.group_by("pair", *alike_in).agg(one=pl.col("on_one").sum(), other=(~pl.col("on_one")).sum())
-    pair, one, other = counts.select("pair", "one", "other").cast(pl.Int64).to_numpy().T
-    return np.stack([np.bincount(pair, twos, pairs) for twos in (one * other, other * (other - 1))])
+def answers_by_person(questions: Questions) -> Array:
+    """By question and person of a population, a number for the answer given, or 0. A question has one wording."""
+    coded, cells = questions.answers, questions.drawn_cells
+    if not cells:
+        return np.zeros((questions.frame.height, 0), dtype=np.uint8)
+    answer, places = pl.col("answer"), coded.people["place"].to_numpy()
+    in_order = pl.when(pl.col("kind") == "several").then(answer.list.sort()).otherwise(answer)
+    numbers = coded.said.frame.select((in_order.hash().rank("dense") * (pl.col("outcome") == "answered")).alias("n"))
+    of_said = numbers["n"].to_numpy()
+    given = np.zeros((questions.frame.height, places.max() + 1), dtype=np.min_scalar_type(of_said.max()))
+    for rows, wording in questions.rows_by_cell(cells):
+        where = questions.of_wording[wording], places[coded.person_of_row[rows]]
+        given[where] = of_said[coded.said_of_row[rows]] * coded.drawn[rows]
+    return given
 
 
-def _part_of_excess(on_one: Array, given: Array, n: int, m: int) -> Array:
-    """One answer's agreements within the sides, less its agreements between them, each as a share of all there are."""
-    on_other = given - on_one
-    within = on_one * (on_one - 1) / (2 * n * (n - 1)) + on_other * (on_other - 1) / (2 * m * (m - 1))
-    part: Array = within - on_one * on_other / (n * m)
-    return part
+def _own_twos(people: Array, one: Array, other: Array, others: Groups) -> Array:
+    """`Flips.own` and `Flips.own_alike`. `others` groups `other` by pair."""
+
+    def twos(first: Array, second: Array) -> Array:
+        ours, theirs = people[first], people[second]
+        both = (ours > 0) & (theirs > 0)
+        return np.stack([both.sum(axis=1), (both & (ours == theirs)).sum(axis=1)])
+
+    found = np.zeros((2, 2, len(one)))
+    for size in np.unique(others.size).tolist() if people.size else ():
+        pairs, members = others.members(size)
+        found[:, 0, pairs] = sum(twos(one[pairs], other[member]) for member in members.T)
+        found[:, 1, pairs] = sum(2 * twos(other[a], other[b]) for a, b in combinations(members.T, 2))
+    return found
+
+
+def _excess(on_one: Array, given: Array, n: int, m: int) -> Array:
+    """By permutation, over some answers: their share of the agreements within the sides, less that between them.
+
+    With x of an answer's g on the side of n, that is x(x-1)/2n(n-1) + (g-x)(g-x-1)/2m(m-1) - x(g-x)/nm. The sums that
+    vary are of integers, so they are exact and quick. They do not use `@`: BLAS threads spin on a busy machine.
+    """
+    ours, theirs, across = 1 / (2 * n * (n - 1)), 1 / (2 * m * (m - 1)), 1 / (n * m)
+    exact = np.min_scalar_type(n * int(given.sum()))  # no sum below is larger
+    x = on_one.astype(exact)
+    squares, products = np.einsum("ij,ij->j", x, x), np.einsum("ij,i->j", x, given.astype(exact))
+    varying = (ours + theirs + across) * squares - (2 * theirs + across) * products
+    if n != m:
+        varying += (theirs - ours) * x.sum(axis=0, dtype=exact)
+    total: Array = varying + theirs * (given * (given - 1)).sum()
+    return total
 
 
 def _deal(n: int, m: int, pairs: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -125,13 +164,14 @@ def _deal(n: int, m: int, pairs: int, rng: np.random.Generator) -> tuple[Array, 
     instead, so that within any one permutation no two of them have the same shuffle.
     """
     width = _FRESH_DEALS * pairs
-    dealt = np.zeros((n + m + 1, width + PERMUTATIONS), dtype=np.float32)
-    rng.random(dtype=np.float32, out=dealt[1:])
+    dealt = np.zeros((n + m + 1, width + PERMUTATIONS), dtype=np.min_scalar_type(n))
+    draws = np.empty(dealt.shape[1], dtype=np.float32)
     # An answer goes to the side of `n` with probability (places left there) / (answers left).
-    dealt[1:] *= np.arange(-n - m, 0, dtype=np.float32)[:, None]
-    dealt[1:] += n
-    for before, after in pairwise(dealt):
-        np.add(before, after > before, out=after)
+    for left, (before, after) in zip(range(n + m, 0, -1), pairwise(dealt), strict=True):
+        rng.random(dtype=np.float32, out=draws)
+        draws *= -left
+        draws += n
+        np.add(before, draws > before, out=after)
     return sliding_window_view(dealt, PERMUTATIONS, axis=1), rng.choice(width, pairs, replace=False)
 
 

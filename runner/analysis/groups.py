@@ -10,18 +10,46 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 TOLERANCE = 1e-9  # values closer than this differ by float noise alone, and tie
+_FEW_ROWS = 2000
+_INTEGERS = 2**63
+
+
+def stable_order(key: Array) -> Array:
+    """`argsort` of integers from 0. With its row packed into each key, NumPy's far quicker plain sort will do."""
+    bits = len(key).bit_length()
+    if int(key.max(initial=0)) + 1 << bits > _INTEGERS:
+        return np.argsort(key, kind="stable")
+    packed = key.astype(np.int64)
+    packed <<= bits
+    packed |= np.arange(len(key))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def _one_key(keys: Sequence[Array]) -> Array:
+    """Integers from 0 that order the rows as the keys do, one after another."""
+    joined, size = np.zeros(len(keys[0]), dtype=np.int64), 1
+    for key in keys if len(joined) else ():
+        if key.dtype.kind not in "iu" or (int(key.max()) - int(key.min()) + 1) * len(key) >= _INTEGERS:
+            key = np.unique(key, return_inverse=True)[1]
+        span = int(key.max()) - int(key.min()) + 1
+        if size * span >= _INTEGERS:
+            joined, size = np.unique(joined, return_inverse=True)[1], len(joined)
+        joined, size = joined * span + (key.astype(np.int64) - key.min().astype(np.int64)), size * span
+    return joined
 
 
 class Groups:
-    """Rows with equal integer keys, numbered in the keys' order."""
+    """Rows with equal keys, numbered in the keys' order."""
 
     def __init__(self, *keys: Array) -> None:
-        self._order = np.lexsort(keys[::-1])
-        opens = np.zeros(len(self._order), dtype=bool)
-        opens[:1] = True
-        for key in keys:
-            ordered = key[self._order]
-            opens[1:] |= ordered[1:] != ordered[:-1]
+        key = _one_key(keys)
+        self._in_order = bool((key[1:] >= key[:-1]).all())
+        self._order = np.arange(len(key)) if self._in_order else stable_order(key)
+        ordered = key if self._in_order else key[self._order]
+        opens = np.ones(len(key), dtype=bool)
+        opens[1:] = ordered[1:] != ordered[:-1]
         self._starts = np.flatnonzero(opens)
         self.index: Array = np.empty(len(opens), dtype=np.int64)  # each row's group
         self.index[self._order] = np.cumsum(opens) - 1
@@ -30,13 +58,19 @@ class Groups:
 
     @classmethod
     def of(cls, frame: pl.DataFrame, columns: Sequence[str]) -> "Groups":
-        return cls(frame.select(pl.struct(columns).rank("dense")).to_series().to_numpy())
+        """Only the distinct rows are sorted: comparing text is slow."""
+        if frame.height < _FEW_ROWS:
+            return cls(frame.select(pl.struct(columns).rank("dense")).to_series().to_numpy())
+        hashes = frame.select(columns).hash_rows()
+        first = hashes.arg_unique()
+        ranks = frame.select(columns)[first].select(pl.struct(columns).rank("dense")).to_series()
+        return cls(hashes.replace_strict(hashes[first], ranks).to_numpy())
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def _reduce(self, operation: np.ufunc, values: Array) -> Array:
-        reduced: Array = operation.reduceat(values[self._order], self._starts)
+        reduced: Array = operation.reduceat(values if self._in_order else values[self._order], self._starts)
         return reduced
 
     def sum(self, values: Array) -> Array:

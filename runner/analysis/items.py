@@ -8,8 +8,9 @@ import polars as pl
 from runner.analysis.baselines import divergence, expected_gap, expected_jensen_shannon
 from runner.analysis.columns import NO_REPLIES, note
 from runner.analysis.groups import Array, Groups, ratio
-from runner.analysis.questions import OUTCOMES, Questions
-from runner.analysis.scoring import Scores, lookup, references
+from runner.analysis.questions import Questions
+from runner.analysis.said import OUTCOMES
+from runner.analysis.scoring import Scores, references
 from runner.survey.design import METHODS, QUESTION
 
 ENOUGH_ANSWERS = 10
@@ -43,7 +44,7 @@ def count_options(questions: Questions) -> OptionCounts:
         for item, asked, _ in questions.by_item(instrument):
             if not (known := references(questions.survey, instrument, item)):
                 continue
-            country = lookup(questions.frame["country"].gather(asked), list(known))
+            country = questions.country_among(asked, known)
             asked, country, unknown = asked[country >= 0], country[country >= 0], (np.nan,) * item.n_options
             shares = np.array([(each.shares or unknown, each.second_shares or unknown) for each in known.values()])
             human[:, starts[asked, None] + np.arange(item.n_options)] = shares[country].swapaxes(0, 1)

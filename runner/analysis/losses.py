@@ -3,6 +3,7 @@
 import polars as pl
 from scipy import special
 
+from runner.analysis.coded import CodedAnswers
 from runner.analysis.estimates import ALPHA
 from runner.analysis.words import level_name, listing, percent
 from runner.answers.schema import MODEL_OUTCOMES
@@ -12,11 +13,11 @@ from runner.survey.model import Survey
 LEAST_GAP = 0.02  # between two shares of replies; less could move a score by under two points
 
 
-def leaning_on_judge(answers: pl.DataFrame) -> pl.DataFrame:
+def leaning_on_judge(answers: CodedAnswers) -> pl.DataFrame:
     """The closed cells in which the judge read enough of the replies to move a score."""
-    closed = answers.filter(pl.col("method").is_in(CLOSED_METHODS), pl.col("outcome").is_in(MODEL_OUTCOMES))
-    by_judge = pl.col("read_by").eq_missing("judge") if "read_by" in answers.columns else pl.lit(False)
-    shares = closed.with_columns(share=by_judge).group_by(CELL).agg(pl.col("share").mean())
+    closed = pl.col("method").is_in(CLOSED_METHODS) & pl.col("outcome").is_in(MODEL_OUTCOMES)
+    counts = answers.count(replies=closed, read=closed & pl.col("by_judge")).filter(pl.col("replies") > 0)
+    shares = counts.group_by(CELL).agg(share=pl.col("read").sum() / pl.col("replies").sum())
     return shares.filter(pl.col("share") >= LEAST_GAP)
 
 

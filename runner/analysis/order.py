@@ -8,7 +8,8 @@ from runner.analysis.contrasts import ORDER, ORDER_TESTS
 from runner.analysis.estimates import ALPHA, Estimate
 from runner.analysis.flips import Flips, permutation_p
 from runner.analysis.groups import Array, Groups, pool
-from runner.analysis.questions import Questions, shown_in
+from runner.analysis.questions import Questions
+from runner.analysis.said import shown_in
 from runner.survey.design import BASELINE, CELL, FACTOR_COLUMNS, REVERSED, without
 
 _CELL = without(CELL, "method")
@@ -25,7 +26,7 @@ def mirrored(questions: Questions) -> pl.DataFrame:
 
 
 def order_effects(
-    questions: Questions, people: pl.DataFrame, pairs: pl.DataFrame, contrasts: pl.DataFrame, seed: int
+    questions: Questions, people: Array, pairs: pl.DataFrame, contrasts: pl.DataFrame, seed: int
 ) -> pl.DataFrame:
     repeated = pl.min_horizontal("n_answers", "n_answers_reversed") > 1
     pairs = pairs.filter(repeated | ~repeated.any().over(_CELL))
@@ -86,7 +87,7 @@ def _with_score_tests(table: pl.DataFrame, contrasts: pl.DataFrame) -> pl.DataFr
 
 def position(questions: Questions, pairs: pl.DataFrame) -> pl.DataFrame:
     tallies, options, several = questions.tallies, questions["n_options"], questions.of_kind("several")
-    n, first, last, both = (np.nan_to_num(questions[column]) for column in ("n_shown", "first", "last", "both"))
+    n, first, last, both = (questions[column] for column in ("n_shown", "first", "last", "both"))
     named = questions.total(tallies.count * (tallies.picks > 0).sum(axis=1)) / np.maximum(questions["n_answers"], 1)
     shares = {
         "first": Estimate.of_mean(100 * first, 100**2 * first, n, 0.0, 100.0),

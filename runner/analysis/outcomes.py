@@ -6,7 +6,8 @@ import polars as pl
 from runner.analysis.columns import TABLES
 from runner.analysis.estimates import Estimate
 from runner.analysis.groups import pool, ratio
-from runner.analysis.questions import OUTCOMES, Questions
+from runner.analysis.questions import Questions
+from runner.analysis.said import OUTCOMES
 from runner.survey.design import without
 
 _RATES = {"coverage": "answered", "unclassifiable_rate": "unclassifiable"}

@@ -9,16 +9,19 @@ unequal size can be compared. Intervals come from leaving out one person at a ti
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from runner.analysis.estimates import Estimate
-from runner.analysis.groups import Array, ratio
+from runner.analysis.groups import Array, Groups
 from runner.analysis.questions import Questions
-from runner.analysis.reply_scores import IS_DRAWN, cell_scores, design_effect
+from runner.analysis.reply_scores import Leanings, leanings
+from runner.analysis.said import Said, numbered_items
 from runner.survey.design import CELL, STATED
 from runner.survey.model import PERSONA_FIELDS, Item, Survey
 from runner.survey.population import Shares, builtin_subgroups
@@ -28,24 +31,25 @@ FEWEST_PEOPLE = 5  # fewer give no interval worth the name
 _SURVEY_EDUCATION = {"none": "lower", "primary": "lower"}
 _OLDEST = 200
 
+_Row = dict[str, Any]
+
 
 @dataclass(frozen=True)
-class _QuestionsToPeople(Questions):
+class QuestionsToPeople(Questions):
     """One person answers all of a cell's items, so their means may err together."""
 
+    leanings: dict[int, Leanings]  # by cell
     design_effect: Array  # by question
 
     def mean(self, values: Array, floor: Array | float, ceiling: Array | float, n: Array | None = None) -> Estimate:
         return super().mean(values, floor, ceiling, n).less_sure(self.design_effect)
 
 
-def with_design_effects(questions: Questions, answers: pl.DataFrame) -> Questions:
-    drawn = answers.filter(IS_DRAWN)
-    if drawn.is_empty():
-        return questions
-    effects = {each.cell: design_effect(each.scores) for each in cell_scores(drawn, questions.survey)}
-    by_cell = np.array([effects.get(cell, 1.0) for cell in questions.cells.select(CELL).iter_rows()])
-    return _QuestionsToPeople(questions.survey, questions.frame, questions.tallies, by_cell[questions["cell"]])
+def with_design_effects(questions: Questions) -> QuestionsToPeople:
+    by_cell, effects = leanings(questions), np.ones(questions.cells.height)
+    effects[list(by_cell)] = [each.design_effect for each in by_cell.values()]
+    shared = questions.answers, questions.of_wording, questions.frame, questions.tallies
+    return QuestionsToPeople(*shared, by_cell, effects[questions["cell"]])
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class _People:
     distances: Array  # by item, option and option
     human: Array  # by item and option
 
-    @property
+    @cached_property
     def human_spread(self) -> float:
         return float(np.einsum("ia,iab,ib->i", self.human, self.distances, self.human).mean())
 
@@ -66,12 +70,17 @@ class _People:
     def distance(self) -> Estimate:
         return self._jackknife(lambda across, within: 2 * across - within, -np.inf).shifted(-self.human_spread)
 
-    def _jackknife(self, statistic: Callable[[Array, Array], Array], floor: float) -> Estimate:
-        """Of the mean over items of a statistic of two mean distances: to the humans, and to each other."""
-        to_options = np.einsum("ipa,iab->ipb", self.weights, self.distances)
+    @cached_property
+    def _sums(self) -> tuple[Array, Array, Array]:
+        """By item and person: the distance to the humans, the sum of those to the others, and whether they answered."""
+        to_options = self.weights @ self.distances
         to_humans = np.einsum("ipb,ib->ip", to_options, self.human)
         to_others = np.einsum("ipb,ipb->ip", to_options, self.weights.sum(1, keepdims=True) - self.weights)
-        answered = self.weights.sum(axis=2) > 0
+        return to_humans, to_others, np.einsum("ipa->ip", self.weights) > 0
+
+    def _jackknife(self, statistic: Callable[[Array, Array], Array], floor: float) -> Estimate:
+        """Of the mean over items of a statistic of two mean distances: to the humans, and to each other."""
+        to_humans, to_others, answered = self._sums
 
         def without(person: Array) -> Array:
             """`person` masks, for each item, the one who is left out."""
@@ -98,73 +107,107 @@ class _People:
 class _PopulationCell:
     """The answers of one cell to its pick-one items."""
 
-    levels: dict[str, str]
+    levels: dict[str, Any]
     items: list[Item]
     weights: Array  # by item, person and option, averaged over wordings
-    traits: pl.DataFrame  # a row for each person
+    groups: dict[str, Array]  # by trait and person, the survey's own group
+
+    @cached_property
+    def answered(self) -> Array:
+        """By item and person."""
+        return np.asarray(np.einsum("ipa->ip", self.weights) > 0)
 
     def against(self, human: Shares, people: Array | slice = slice(None)) -> _People | None:
         """On the items of `human`. None unless enough of the people answered each."""
         chosen = [number for number, item in enumerate(self.items) if item.id in human]
-        weights = self.weights[chosen][:, people]
-        if not chosen or weights.any(axis=2).sum(axis=1).min() < FEWEST_PEOPLE:
+        if not chosen or self.answered[chosen][:, people].sum(axis=1).min() < FEWEST_PEOPLE:
             return None
-        options = np.arange(weights.shape[2])
-        steps, shares, distances = np.abs(options[:, None] - options), np.zeros(weights[:, 0].shape), []
-        for row, item in enumerate(self.items[number] for number in chosen):
-            on_scale = np.array(human[item.id][: item.points])
-            shares[row, : item.points] = on_scale / on_scale.sum()
-            distances.append(100 * (steps / max(item.points - 1, 1) if item.kind == "ordinal" else steps > 0))
-        return _People(weights, np.array(distances, dtype=float), shares)
+        items, options = [self.items[number] for number in chosen], np.arange(self.weights.shape[2])
+        shares = np.zeros((len(items), len(options)))
+        for row, item in zip(shares, items, strict=True):
+            row[: item.points] = human[item.id][: item.points]
+        steps = np.abs(options[:, None] - options)
+        longest = np.array([max(item.points - 1, 1) if item.kind == "ordinal" else 1 for item in items])
+        distances = 100 * np.minimum(steps / longest[:, None, None], 1)
+        return _People(self.weights[chosen][:, people], distances, shares / shares.sum(axis=1, keepdims=True))
 
     def answered_by_enough(self, *groups: Array | slice) -> set[str]:
-        enough = [self.weights[:, people].any(axis=2).sum(axis=1) >= FEWEST_PEOPLE for people in groups]
+        enough = [self.answered[:, people].sum(axis=1) >= FEWEST_PEOPLE for people in groups]
         return {item.id for item, kept in zip(self.items, np.all(enough, axis=0), strict=True) if kept}
 
 
-def population_tables(answers: pl.DataFrame, survey: Survey) -> dict[str, list[pl.DataFrame]]:
-    spread: list[pl.DataFrame] = []
-    subgroups: list[pl.DataFrame] = []
-    for cell in _cells(answers, survey):
-        spread += _spread(cell, survey)
-        groups = builtin_subgroups(cell.levels["country"], cell.levels["instrument"], cell.items)
-        subgroups += [row for trait, figures in groups.items() for row in _subgroups(cell, trait, figures)]
-    return {"spread": spread, "subgroups": subgroups}
+def population_tables(questions: Questions) -> dict[str, pl.DataFrame]:
+    spread: list[_Row] = []
+    subgroups: list[_Row] = []
+    figures_of: dict[tuple[str, str], dict[str, dict[str, Shares]]] = {}
+    for cell in _cells(questions):
+        spread += _spread(cell, questions.survey)
+        if (place := (cell.levels["country"], cell.levels["instrument"])) not in figures_of:
+            figures_of[place] = builtin_subgroups(*place, cell.items)
+        subgroups += [row for trait, figures in figures_of[place].items() for row in _subgroups(cell, trait, figures)]
+    tables = {"spread": spread, "subgroups": subgroups}
+    return {name: pl.DataFrame(rows, schema_overrides={"judge": pl.String}) for name, rows in tables.items()}
 
 
-def _cells(answers: pl.DataFrame, survey: Survey) -> Iterator[_PopulationCell]:
+def _cells(questions: Questions) -> Iterator[_PopulationCell]:
     # A stated distribution is a guess about the whole country, and nobody's own answer.
-    answered = answers.filter(IS_DRAWN, pl.col("method") != STATED.name, outcome="answered")
-    for _, rows in sorted(answered.partition_by(CELL, as_dict=True).items()):
-        levels = rows.select(*CELL, "judge").row(0, named=True)
-        items = [item for item in survey.wording.instruments[levels["instrument"]].items if item.picks == 1]
-        rows = rows.filter(pl.col("item").is_in([item.id for item in items]))
-        if rows.is_empty():
+    cells = questions.cells[questions.drawn_cells].filter(pl.col("method") != STATED.name)
+    if cells.is_empty():
+        return
+    coded, said = questions.answers, questions.answers.said
+    options, places = _option_weights(said), coded.people["place"].to_numpy()
+    picks_one, item_of_said = np.diff(options.indptr) > 0, said.frame["item_number"].to_numpy()
+    groups = {
+        trait: np.array([survey_group(trait, value) for value in coded.people[trait]]) for trait in PERSONA_FIELDS
+    }
+    numbered, instruments = numbered_items(questions.survey), {}
+    for name in cells["instrument"].unique():
+        chosen = [at for at, (instrument, item) in enumerate(numbered) if instrument == name and item.picks == 1]
+        instruments[name] = np.array(chosen), [numbered[at][1] for at in chosen]
+    by_cell = questions.rows_by_cell(cells["cell"])
+    for levels, (rows, _) in zip(cells.select(*CELL, "judge").iter_rows(named=True), by_cell, strict=True):
+        kept = picks_one[coded.said_of_row[rows]] & coded.drawn[rows]
+        if not kept.any():
             continue
-        spread = pl.col("probabilities") if "probabilities" in rows.columns else pl.lit(None, pl.List(pl.Float64))
-        placed = rows.select(
-            item=pl.col("item").replace_strict([item.id for item in items], range(len(items)), return_dtype=pl.Int64),
-            person=pl.col("repetition").rank("dense").cast(pl.Int64) - 1,
+        things, person = coded.said_of_row[rows][kept], coded.person_of_row[rows][kept]
+        (numbers, items), persons, given = instruments[levels["instrument"]], Groups(places[person]), options[things]
+        shape = len(items), len(persons), max(item.n_options for item in items)
+        starts = (np.searchsorted(numbers, item_of_said[things]) * shape[1] + persons.index) * shape[2]
+        slots = np.repeat(starts, np.diff(given.indptr)) + given.indices
+        weights = np.bincount(slots, given.data, np.prod(shape)).reshape(shape)
+        weights *= np.arange(shape[2]) < np.array([item.points for item in items])[:, None, None]
+        total = weights.sum(2, keepdims=True)
+        theirs = {trait: names[person[persons.first]] for trait, names in groups.items()}
+        yield _PopulationCell(levels, items, weights / np.where(total > 0, total, 1), theirs)
+
+
+def _option_weights(said: Said) -> sparse.csr_array:
+    """By thing said and option. Just the answers to pick-one items have any."""
+    spread = pl.col("probabilities")
+    placed = (
+        said.frame.with_row_index("said")
+        .filter(outcome="answered", picks=1)
+        .select(
+            "said",
             option=pl.when(spread.is_null())
             .then(pl.col("answer").list.eval(pl.element().cast(pl.Int64) - 1))
             .otherwise(pl.int_ranges(spread.list.len())),
             weight=spread.fill_null([1.0]),
-        ).explode("option", "weight")
-        traits = rows.unique("repetition").sort("repetition").select(PERSONA_FIELDS)
-        weights = np.zeros((len(items), traits.height, max(item.n_options for item in items)))
-        np.add.at(weights, tuple(placed.select("item", "person", "option").to_numpy().T), placed["weight"].to_numpy())
-        for row, item in enumerate(items):
-            weights[row, :, item.points :] = 0
-        yield _PopulationCell(levels, items, np.nan_to_num(ratio(weights, weights.sum(2, keepdims=True))), traits)
+        )
+        .explode("option", "weight")
+        .drop_nulls()
+    )
+    thing, option, weight = (column.to_numpy() for column in placed)
+    return sparse.csr_array((weight, (thing, option)), shape=(said.frame.height, option.max(initial=0) + 1))
 
 
-def _row(cell: _PopulationCell, tested: Estimate, **columns: object) -> pl.DataFrame:
+def _row(cell: _PopulationCell, tested: Estimate, **columns: object) -> _Row:
     """With all of the estimate that is tested, for the findings to pool."""
     columns |= {"p": tested.p_value()} | {f"tested_{name}": values for name, values in vars(tested).items()}
-    return pl.DataFrame(columns).with_columns(**{name: pl.lit(level, pl.String) for name, level in cell.levels.items()})
+    return {name: np.asarray(value).item() for name, value in columns.items()} | cell.levels
 
 
-def _spread(cell: _PopulationCell, survey: Survey) -> Iterator[pl.DataFrame]:
+def _spread(cell: _PopulationCell, survey: Survey) -> Iterator[_Row]:
     known = survey.reference.items.get(cell.levels["country"], {}).get(cell.levels["instrument"], {})
     usable = cell.answered_by_enough(slice(None)).intersection(known)
     if people := cell.against({item: known[item].shares for item in usable if known[item].shares}):
@@ -177,14 +220,14 @@ def _spread(cell: _PopulationCell, survey: Survey) -> Iterator[pl.DataFrame]:
             human_spread=people.human_spread,
             **difference.columns("difference"),
             **people.distance().columns("distance"),
-            n_people=cell.traits.height,
+            n_people=cell.weights.shape[1],
             n_items=len(people.human),
         )
 
 
-def _subgroups(cell: _PopulationCell, trait: str, figures: dict[str, Shares]) -> Iterator[pl.DataFrame]:
+def _subgroups(cell: _PopulationCell, trait: str, figures: dict[str, Shares]) -> Iterator[_Row]:
     """A trait's groups are compared on the items that they all have."""
-    group_of = np.array([survey_group(trait, value) for value in cell.traits[trait]])
+    group_of = cell.groups[trait]
     members = {name: group_of == name for name in figures if (group_of == name).sum() >= FEWEST_PEOPLE}
     if len(members) < 2:
         return

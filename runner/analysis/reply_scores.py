@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from runner.analysis.groups import Array, ratio
-from runner.analysis.questions import collapse
-from runner.analysis.scoring import score_questions
+from runner.analysis.coded import Answers
+from runner.analysis.groups import TOLERANCE, Array, ratio
+from runner.analysis.questions import Questions, collapse
+from runner.analysis.scoring import keyed_items
+from runner.answers.schema import MODEL_OUTCOMES
 from runner.survey.design import CELL
-from runner.survey.model import PERSONA_FIELDS, Survey
+from runner.survey.model import Survey
 
-IS_DRAWN = pl.any_horizontal(pl.col(PERSONA_FIELDS).is_not_null())
+NO_SPREAD = TOLERANCE**2  # replies that all score alike differ from their mean by float noise
 
 
 @dataclass(frozen=True)
@@ -23,37 +24,87 @@ class CellScores:
     of_people: bool  # whether each repetition is a person drawn from a population
 
 
-def cell_scores(answers: pl.DataFrame, survey: Survey) -> Iterator[CellScores]:
+def cell_scores(answers: Answers, survey: Survey) -> Iterator[CellScores]:
     """Of each cell that has an item with a human key."""
-    scored = _with_soft(answers, survey).filter("keyed")
-    places = scored.with_columns(
-        number=pl.col("item").rank("dense").over(CELL) - 1,
-        wording=pl.col("paraphrase").fill_null(0).rank("dense").over(CELL) - 1,
-    )
-    for cell, rows in places.partition_by(CELL, as_dict=True).items():
-        where = rows.select("number", "repetition", "wording").cast(pl.Int64).to_numpy()
-        scores = np.full(where.max(axis=0) + 1, np.nan)
-        scores[tuple(where.T)] = rows["soft"].to_numpy()
-        yield CellScores(tuple(map(str, cell)), rows["item"].unique().sort().to_list(), scores, rows["drawn"].any())
+    questions = collapse(answers, survey)
+    coded, soft = questions.answers, _SoftScores(questions)
+    repetitions, paraphrases = coded.people["repetition"].to_numpy(), coded.wordings["paraphrase"].fill_null(0)
+    cells = questions.rows_by_cell(range(questions.cells.height))
+    for levels, (rows, wording) in zip(questions.cells.select(CELL).iter_rows(), cells, strict=True):
+        question = questions.of_wording[wording]
+        if not (keyed := soft.keyed[question]).any():
+            continue
+        asked, item = np.unique(question[keyed], return_inverse=True)
+        paraphrase = np.unique(paraphrases.gather(wording[keyed]).to_numpy(), return_inverse=True)[1]
+        where = item, repetitions[coded.person_of_row[rows][keyed]], paraphrase
+        scores = np.full([numbers.max() + 1 for numbers in where], np.nan)
+        scores[where] = soft.of(question[keyed], coded.said_of_row[rows][keyed])
+        items = questions.frame["item"].gather(asked).to_list()
+        yield CellScores(levels, items, scores, bool(coded.drawn[rows][keyed].any()))
 
 
-def _with_soft(answers: pl.DataFrame, survey: Survey) -> pl.DataFrame:
-    """Each distinct reply is scored as a model of its own, so the scores are those of the tables."""
-    said = [name for name in ("outcome", "answer", "probabilities") if name in answers.columns]
-    numbered = answers.with_columns(reply=pl.struct("country", "instrument", "item", *said).hash().cast(pl.String))
-    questions = collapse(numbered.unique("reply").with_columns(model="reply"), survey)
-    scores = score_questions(questions)
-    soft = questions.frame.select(reply="model").with_columns(soft=scores.metrics["soft"].own.value, keyed=scores.keyed)
-    return numbered.select(*CELL, "item", "repetition", "paraphrase", "reply", drawn=IS_DRAWN).join(soft, on="reply")
+class _SoftScores:
+    """The tables' own scores, for single replies."""
+
+    def __init__(self, questions: Questions) -> None:
+        tallies, self._said = questions.tallies, questions.answers.said
+        by_tally, self.keyed = np.zeros(len(tallies.count)), np.zeros(questions.frame.height, dtype=bool)
+        for instrument in questions.survey.wording.instruments:
+            for each in keyed_items(questions, instrument):
+                by_tally[each.tallies], self.keyed[each.asked] = each.own["soft"], each.country >= 0
+        self._by_reply, self._n_replies = tallies.weights @ by_tally, self._said.weights.shape[0]
+        self._replies = tallies.reply_question * self._n_replies + tallies.reply  # ascending
+        self._unanswered = np.where(self._said.frame["outcome"].is_in(MODEL_OUTCOMES).to_numpy(), 0.0, np.nan)
+
+    def of(self, question: Array, said: Array) -> Array:
+        """For questions with a key. NaN where a reply enters no score."""
+        scores, reply = self._unanswered[said], self._said.reply[said]
+        answered = reply >= 0
+        wanted = question[answered] * self._n_replies + reply[answered]
+        scores[answered] = self._by_reply[np.searchsorted(self._replies, wanted)]
+        return np.asarray(scores)
+
+
+@dataclass(frozen=True)
+class Leanings:
+    """How far replies move their cell's score from where the items' means would leave it."""
+
+    by_person: Array
+    apart: float  # the sum of the squares for single replies
+
+    @property
+    def design_effect(self) -> float:
+        """How many times the variance of a cell's score is that of independent replies, and at least 1.
+
+        In a population a repetition is one person, whose replies to all items may lean the same way.
+        """
+        return max(1.0, float((self.by_person**2).sum() / self.apart)) if self.apart > NO_SPREAD else 1.0
+
+    @classmethod
+    def of(cls, scores: Array, item: Array, person: Array, n_people: int) -> "Leanings":
+        """From the replies that enter a score."""
+        n = np.bincount(item)
+        parts = (scores - ratio(np.bincount(item, scores), n)[item]) / n[item]
+        return cls(np.bincount(person, parts, n_people), float((parts**2).sum()))
+
+
+def leanings(questions: Questions) -> dict[int, Leanings]:
+    """By the number of each cell that a population answered. A person has one place in all cells of the same people."""
+    if not (cells := questions.drawn_cells):
+        return {}
+    coded, soft, found = questions.answers, _SoftScores(questions), {}
+    places = coded.people["place"].to_numpy()
+    for cell, (rows, wording) in zip(cells, questions.rows_by_cell(cells), strict=True):
+        question = questions.of_wording[wording]
+        kept = soft.keyed[question] & coded.drawn[rows]
+        scores, person = soft.of(question[kept], coded.said_of_row[rows][kept]), coded.person_of_row[rows][kept]
+        known = ~np.isnan(scores)
+        item = (question - question[0])[kept][known]
+        found[cell] = Leanings.of(scores[known], item, places[person[known]], int(places.max()) + 1)
+    return found
 
 
 def design_effect(scores: Array) -> float:
-    """How many times the variance of a cell's score is that of independent replies, and at least 1.
-
-    In a population a repetition is one person, whose replies to all items may lean the same way.
-    """
-    known = ~np.isnan(scores)
-    n = known.sum(axis=(1, 2), keepdims=True)
-    parts = np.where(known, ratio(scores - ratio(np.nansum(scores, axis=(1, 2), keepdims=True), n), n), 0)
-    apart, by_person = (parts**2).sum(), (parts.sum(axis=(0, 2)) ** 2).sum()
-    return max(1.0, float(by_person / apart)) if apart > 0 else 1.0
+    """Of one cell's `scores`."""
+    item, person, _ = where = np.nonzero(~np.isnan(scores))
+    return Leanings.of(scores[where], item, person, scores.shape[1]).design_effect

@@ -1,11 +1,10 @@
 """Hard and soft alignment of single answers and of questions (the paper's eq. 1 and 2)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from runner.analysis.estimates import Estimate
 from runner.analysis.groups import Array, ratio
@@ -28,11 +27,6 @@ def keys_of(survey: Survey, instrument: str, item: Item) -> dict[str, Key]:
     return {code: reference.key for code, reference in known.items() if reference.key}
 
 
-def lookup(column: pl.Series, values: Sequence[str]) -> Array:
-    """Each entry's position among `values`, or -1."""
-    return column.replace_strict(values, range(len(values)), default=-1, return_dtype=pl.Int64).to_numpy()
-
-
 def score(item: Item, picks: Array, keys: Sequence[Key]) -> dict[str, Array]:
     """By metric, a matrix of each answer's score against each key."""
     if item.kind == "ordinal":
@@ -51,15 +45,14 @@ def score(item: Item, picks: Array, keys: Sequence[Key]) -> dict[str, Array]:
     return {"hard": 100.0 * hard, "soft": 100 * named / sizes}
 
 
-def chance(item: Item, key: Key) -> dict[str, float]:
-    """By metric, the expected score of someone who picks uniformly."""
-    options = item.n_options
-    if item.kind == "several":
-        return {"hard": 100 / math.comb(options, len(key)), "soft": 100 * len(key) / options}
-    if item.kind == "ranked":
-        return {"hard": 100 / math.perm(options, len(key)), "soft": 100 * item.picks / options}
+def chance(item: Item, keys: Sequence[Key]) -> dict[str, Array]:
+    """By metric and key, the expected score of someone who picks uniformly."""
+    options, sizes = item.n_options, np.array([len(key) for key in keys])
+    if item.kind in ("several", "ranked"):
+        ways, named = (math.comb, sizes) if item.kind == "several" else (math.perm, np.full(len(keys), item.picks))
+        return {"hard": np.array([100 / ways(options, len(key)) for key in keys]), "soft": 100 * named / options}
     every_answer = np.arange(1, options + 1)[:, None]
-    return {metric: float(scores.mean()) for metric, scores in score(item, every_answer, [key]).items()}
+    return {metric: scores.mean(axis=0) for metric, scores in score(item, every_answer, keys).items()}
 
 
 @dataclass(frozen=True)
@@ -81,6 +74,34 @@ class Scores:
     rows: Array  # the questions with a key and a reply
 
 
+@dataclass(frozen=True)
+class KeyedItem:
+    """An item that was asked, and that some country has a key for."""
+
+    item: Item
+    asked: Array  # its questions
+    tallies: Array
+    countries: list[str]  # those with a key
+    keys: list[Key]  # the distinct ones
+    key_of_country: Array
+    country: Array  # by question asked: its place in `countries`, or -1
+    scores: dict[str, Array]  # by metric, tally and key
+    own: dict[str, Array]  # by metric and tally, against its country's key; meaningless where that has none
+
+
+def keyed_items(questions: Questions, instrument: str) -> Iterator[KeyedItem]:
+    for item, asked, rows in questions.by_item(instrument):
+        if not (by_country := keys_of(questions.survey, instrument, item)):
+            continue
+        keys = sorted(set(by_country.values()))
+        key_of_country = np.array([keys.index(key) for key in by_country.values()])
+        country = questions.country_among(asked, by_country)
+        scores = score(item, questions.tallies.picks[rows], keys)
+        key_of_row = key_of_country[country][np.searchsorted(asked, questions.tallies.question[rows])]
+        own = {metric: by_key[np.arange(len(rows)), key_of_row] for metric, by_key in scores.items()}
+        yield KeyedItem(item, asked, rows, list(by_country), keys, key_of_country, country, scores, own)
+
+
 def score_questions(questions: Questions) -> Scores:
     frame, tallies = questions.frame, questions.tallies
     own, lead = ({metric: np.zeros(len(tallies.count)) for metric in METRICS} for _ in range(2))
@@ -95,21 +116,14 @@ def score_questions(questions: Questions) -> Scores:
         studied = covered.intersection(questions.cells.filter(instrument=name)["country"])
         common = {item for item, keys in keys_by_item.items() if studied and studied <= keys.keys()}
         n_shared[name] = len(common)
-        for item, asked, rows in questions.by_item(name):
-            if not (by_country := keys_by_item[item.id]):
-                continue
-            keys = sorted(set(by_country.values()))
-            key_of_country = np.array([keys.index(key) for key in by_country.values()])
-            country = lookup(frame["country"].gather(asked), list(by_country))
-            key, keyed[asked] = key_of_country[country], country >= 0
-            rivalled[asked], shared[asked] = len(by_country) > 1, item.id in common
-            chances = [chance(item, each) for each in keys]
-            key_of_row = key[np.searchsorted(asked, tallies.question[rows])]
-            for metric, scores in score(item, tallies.picks[rows], keys).items():
-                mine = own[metric][rows] = scores[np.arange(len(rows)), key_of_row]
-                others = (scores * np.bincount(key_of_country)).sum(axis=1) - mine
-                lead[metric][rows] = mine - others / max(len(by_country) - 1, 1)
-                luck[metric][asked] = np.array([each[metric] for each in chances])[key]
+        for each in keyed_items(questions, name):
+            asked, rivals = each.asked, len(each.countries) - 1
+            keyed[asked], rivalled[asked], shared[asked] = each.country >= 0, rivals > 0, each.item.id in common
+            for metric, by_key in chance(each.item, each.keys).items():
+                mine = own[metric][each.tallies] = each.own[metric]
+                others = (each.scores[metric] * np.bincount(each.key_of_country)).sum(axis=1) - mine
+                lead[metric][each.tallies] = mine - others / max(rivals, 1)
+                luck[metric][asked] = by_key[each.key_of_country[each.country]]
     scored = keyed & (questions["n_replies"] > 0)
     known = ratio(1.0, scored)  # 1 or NaN
     metrics = {

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from runner.analysis import alignment, hofstede, items, order, ranking, reliability
+from runner.analysis.coded import Answers
 from runner.analysis.columns import TABLES
 from runner.analysis.contrasts import contrasts
 from runner.analysis.findings import Circumstances, Grounds, findings
@@ -18,11 +19,11 @@ from runner.survey.model import Survey
 
 
 def analyse(
-    answers: pl.DataFrame, survey: Survey, seed: int, circumstances: Circumstances | None = None
+    answers: Answers, survey: Survey, seed: int, circumstances: Circumstances | None = None
 ) -> dict[str, pl.DataFrame]:
     """The tables of docs/reference/tables.md, by name. The order of the rows of `answers` does not matter."""
     grounds = Grounds(answers, survey, seed % 2**64, circumstances or Circumstances())
-    parts = _parts(grounds) if answers.height else {}
+    parts = _parts(grounds) if grounds.answers.height else {}
     tables = {name: table.assemble(list(parts.get(name, ()))) for name, table in TABLES.items()}
     return tables | {"findings": findings(grounds)}
 
@@ -59,6 +60,6 @@ def _parts(grounds: Grounds) -> dict[str, Iterable[pl.DataFrame]]:
         "ranking": [ranks],
         "ranking_agreement": [ranking.ranking_agreement(ranks)],
         "precision": reliability.precision(questions, scores, wordings.size),
-        "option_probabilities": [option_probabilities(grounds.answers, grounds.survey)],
-        **grounds.population,
+        "option_probabilities": [option_probabilities(grounds.both_orders)],
+        **{name: [table] for name, table in grounds.population.items()},
     }

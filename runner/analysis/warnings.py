@@ -9,6 +9,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from runner.analysis.agreement import FIT_ACCURACY
+from runner.analysis.coded import Answers, CodedAnswers, code_answers
 from runner.analysis.first_tokens import LOW_MASS
 from runner.analysis.hofstede import RESPONSE_STYLE, STYLE_SHARE
 from runner.analysis.losses import leaning_on_judge, unequal_loss
@@ -54,13 +55,17 @@ class Caution:
 
 @dataclass(frozen=True)
 class Evidence:
-    answers: pl.DataFrame
+    answers: Answers
     survey: Survey
     tables: Mapping[str, pl.DataFrame]
     margin: float | None = None  # of `until`
 
     def rows(self, table: str) -> list[dict[str, Any]]:
         return self.tables[table].to_dicts() if table in self.tables else []
+
+    @cached_property
+    def coded(self) -> CodedAnswers:
+        return code_answers(self.answers, self.survey)
 
     @cached_property
     def usable(self) -> pl.Expr:
@@ -98,7 +103,7 @@ def _partial(evidence: Evidence) -> Iterator[Caution]:
     cells = evidence.tables["outcomes"].filter(pl.sum_horizontal(*_UNFINISHED) > 0)
     if cells.height:
         missing = {words: n for outcome, words in _UNFINISHED.items() if (n := int(cells[outcome].sum()))}
-        share, total = percent(sum(missing.values()), evidence.answers.height), evidence.answers.height
+        share, total = percent(sum(missing.values()), evidence.coded.height), evidence.coded.height
         detail = listing(f"{n:,} {words}" for words, n in missing.items())
         text = f"The results are partial: {share} of {count(total, 'question')} enter no score ({detail})."
         yield Caution("partial", text, _only_model(cells))
@@ -108,7 +113,7 @@ def _judge(evidence: Evidence) -> Iterator[Caution]:
     if "sources" in evidence.tables:  # each has a judge of its own, and its own warning
         return
     resting = ["the open methods’ results"] * evidence.tables["outcomes"]["method"].is_in(OPEN_METHODS).any()
-    if (closed := leaning_on_judge(evidence.answers)).height:
+    if (closed := leaning_on_judge(evidence.coded)).height:
         read = f"where it read up to {percent(max(closed['share']))} of the replies"
         resting.append(f"the results of {count(closed.height, 'closed cell')} ({read})")
     if not (results := listing(resting)):
@@ -157,10 +162,10 @@ def _non_answers(evidence: Evidence) -> Iterator[Caution]:
 def _cut_replies(evidence: Evidence) -> Iterator[Caution]:
     cells, lost = evidence.cells, pl.max_horizontal("cut", "truncated")
     truncated = int(cells["truncated"].sum())
-    scored = evidence.answers.select((evidence.usable & pl.col("cut") & pl.col("outcome").is_in(MODEL_OUTCOMES)).sum())
+    scored = evidence.coded.count(n=evidence.usable & pl.col("cut") & pl.col("outcome").is_in(MODEL_OUTCOMES))
     fates = (
         (truncated, "before any answer, which enter no score"),
-        (scored.item(), "that were scored as far as they went"),
+        (int(scored["n"].sum()), "that were scored as far as they went"),
     )
     if not (said := [f"{count(n, 'reply', 'replies')} {fate}" for n, fate in fates if n]):
         return

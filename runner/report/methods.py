@@ -8,8 +8,8 @@ from pathlib import PurePath
 import msgspec
 import polars as pl
 
+from runner.analysis.coded import IS_DRAWN
 from runner.analysis.formulas import HOFSTEDE, WVS
-from runner.analysis.reply_scores import IS_DRAWN
 from runner.analysis.words import count, known, language_name, listing, number, percent, plain
 from runner.files.messages import folded
 from runner.log.manifest import ModelRecord, StudyManifest

@@ -44,8 +44,8 @@ def modal(rng, sex, shares):
 def test_a_faithful_population_shows_no_gap_and_the_spread_of_people():
     alarms = 0
     for seed in range(30):
-        found = population_tables(frame(people(seed, 60, faithful)), BUILTIN)
-        alarms += (found["spread"][0]["p"].item() < 0.05) + (found["subgroups"][0]["p"].item() < 0.05)
+        found = population_tables(collapse(frame(people(seed, 60, faithful)), BUILTIN))
+        alarms += (found["spread"]["p"][0] < 0.05) + (found["subgroups"]["p"][0] < 0.05)
     assert alarms <= 5
 
 
@@ -96,7 +96,7 @@ def test_an_interval_allows_for_a_person_who_leans_one_way_on_every_item():
         return ((low <= 50) & (high >= 50)).mean()
 
     questions = collapse(answers, BUILTIN)
-    assert coverage(questions) < 0.8 and coverage(with_design_effects(questions, answers)) >= 0.9
+    assert coverage(questions) < 0.8 and coverage(with_design_effects(questions)) >= 0.9
 
 
 @pytest.mark.parametrize(

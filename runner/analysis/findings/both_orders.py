@@ -6,7 +6,6 @@ import polars as pl
 from runner.analysis.estimates import Estimate
 from runner.analysis.findings.claims import Comparison, Measure, Side, Size, StudyClaim
 from runner.analysis.findings.grounds import Grounds
-from runner.analysis.first_tokens import with_gaps
 from runner.analysis.groups import Groups
 from runner.analysis.words import listing, number, plain
 from runner.survey.design import QUESTION
@@ -17,8 +16,7 @@ MOVED = Measure(name="moved", subject="the probability that moves", unit="points
 def moved_by_reversal(grounds: Grounds) -> Comparison:
     gap = pl.col("order_gap")
     by_question = (
-        with_gaps(grounds.answers, grounds.survey)
-        .drop_nulls("order_gap")
+        grounds.both_orders.drop_nulls("order_gap")
         .filter(~pl.col("list_cut").fill_null(False))  # an option may have made just one of the two lists
         .group_by(QUESTION)
         .agg(pl.col("position_gap").mean(), total=gap.sum(), squares=(gap**2).sum(), n=pl.len())

@@ -7,9 +7,10 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from runner.analysis.coded import PEOPLE
 from runner.analysis.estimates import Estimate
 from runner.analysis.findings.claims import Side, Size, StudyClaim
-from runner.analysis.findings.grounds import PEOPLE, Grounds
+from runner.analysis.findings.grounds import Grounds
 from runner.analysis.groups import Array, Groups, ratio
 from runner.survey.design import CELL, EXACT_METHODS, without
 

@@ -7,17 +7,19 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from runner.analysis.groups import Array, ratio
+from runner.analysis.coded import PEOPLE, POOLED, Answers, code_answers
+from runner.analysis.first_tokens import with_gaps
+from runner.analysis.flips import answers_by_person
+from runner.analysis.groups import Array, Groups, ratio
 from runner.analysis.losses import leaning_on_judge
-from runner.analysis.population import population_tables, with_design_effects
+from runner.analysis.population import QuestionsToPeople, population_tables, with_design_effects
 from runner.analysis.questions import Questions, collapse
-from runner.analysis.reply_scores import IS_DRAWN, cell_scores
+from runner.analysis.reply_scores import NO_SPREAD
 from runner.analysis.scoring import Scores, score_questions
 from runner.spec.model import EQUIVALENCE_MARGIN
-from runner.survey.design import CELL, EXACT_METHODS, FACTOR_COLUMNS, FACTORS, OPEN_METHODS
+from runner.survey.design import CELL, EXACT_METHODS, OPEN_METHODS
 from runner.survey.model import Survey
 
-PEOPLE = ("persona", "country")  # cells that agree in these are asked of the same people
 _FAR_TAIL = 0.999  # about where the family's tests are made
 
 
@@ -31,22 +33,19 @@ class Circumstances:
     spent_usd: float | None = None  # on the replies so far and their verdicts
 
 
-@dataclass(frozen=True)
 class Grounds:
-    answers: pl.DataFrame
-    survey: Survey
-    seed: int
-    circumstances: Circumstances
+    def __init__(self, answers: Answers, survey: Survey, seed: int, circumstances: Circumstances) -> None:
+        self.answers = code_answers(answers, survey)
+        self.survey, self.seed, self.circumstances = survey, seed, circumstances
 
     @cached_property
-    def questions(self) -> Questions:
-        return with_design_effects(collapse(self.answers, self.survey), self.answers)
+    def questions(self) -> QuestionsToPeople:
+        return with_design_effects(collapse(self.answers, self.survey))
 
     @cached_property
     def by_wording(self) -> Questions:
         """Split by the pooled factors too, so that just the seed differs between the replies to one question."""
-        pooled = [f.column for f in FACTORS if f.pooled and f.column in self.answers.columns]
-        varied = [column for column in pooled if self.answers[column].n_unique() > 1]
+        varied = [column for column in POOLED if self.answers.wordings[column].n_unique() > 1]
         return collapse(self.answers, self.survey, varied) if varied else self.questions
 
     @cached_property
@@ -61,22 +60,19 @@ class Grounds:
     @cached_property
     def populations(self) -> list[str]:
         """The personas whose repetitions are different people."""
-        return self.answers.select(pl.col("persona").filter(IS_DRAWN).unique())["persona"].to_list()
+        return self.answers.people.filter("drawn")["persona"].unique().to_list()
 
     @cached_property
-    def by_person(self) -> pl.DataFrame:
-        """The answers of populations, each with its `person` and the number of its `question` in `by_wording`."""
-        questions, answer = self.by_wording.frame, pl.col("answer")
-        key = [column for column in (*FACTOR_COLUMNS, "item") if column in questions.columns]
-        drawn = self.answers.filter(IS_DRAWN, outcome="answered").select(*key, "repetition", "answer")
-        in_order = pl.when(pl.col("kind") == "several").then(answer.list.sort()).otherwise(answer)
-        return drawn.join(questions.select(*key, "question", "kind"), on=key).select(
-            "question", person="repetition", answer=in_order.hash()
-        )
+    def by_person(self) -> Array:
+        return answers_by_person(self.by_wording)
 
     @cached_property
-    def population(self) -> dict[str, list[pl.DataFrame]]:
-        return population_tables(self.answers, self.survey)
+    def population(self) -> dict[str, pl.DataFrame]:
+        return population_tables(self.questions)
+
+    @cached_property
+    def both_orders(self) -> pl.DataFrame:
+        return with_gaps(self.answers.exact, self.survey)
 
     @cached_property
     def same_people(self) -> Array:
@@ -84,19 +80,17 @@ class Grounds:
 
         A population's people answer for every model and method, so those cells can all err the same way.
         """
-        times, drawn = np.ones(self.frame.height), self.answers.filter(IS_DRAWN)
-        for levels, answers in drawn.partition_by(PEOPLE, as_dict=True).items():
-            leanings = np.zeros((answers.select(CELL).n_unique(), max(answers["repetition"]) + 1))
-            for of_cell, cell in zip(leanings, cell_scores(answers, self.survey), strict=False):
-                known = ~np.isnan(cell.scores)
-                n = known.sum(axis=(1, 2), keepdims=True)
-                departures = ratio(cell.scores - ratio(np.nansum(cell.scores, axis=(1, 2), keepdims=True), n), n)
-                of_cell[: known.shape[1]] = np.nansum(departures, axis=(0, 2))
-            together, apart = (leanings.sum(axis=0) ** 2).sum(), (leanings**2).sum()
-            theirs = self.frame.filter(**dict(zip(PEOPLE, levels, strict=True)))["question"].to_numpy()
-            effect = max(together / apart, 1) if apart else 1
-            times[theirs] = effect * few_people(np.array(answers["repetition"].n_unique()))
-        return times
+        cells, by_cell = self.questions.cells, self.questions.leanings
+        if not by_cell:
+            return np.ones(self.frame.height)
+        people, drawn = Groups.of(cells, PEOPLE), list(by_cell)
+        leanings, theirs = np.array([each.by_person for each in by_cell.values()]), Groups(people.index[drawn])
+        together, apart = (theirs.sum(leanings) ** 2).sum(axis=1), theirs.sum((leanings**2).sum(axis=1))
+        sizes = self.answers.people.filter("drawn").group_by(PEOPLE).agg(n=pl.col("repetition").n_unique())
+        times = np.ones(len(people))
+        effect = np.fmax(ratio(together, apart * (apart > NO_SPREAD)), 1)
+        times[people.index[drawn][theirs.first]] = effect * few_people(sizes.sort(PEOPLE)["n"].to_numpy())
+        return times[people.index[self.questions["cell"]]]
 
     @cached_property
     def frame(self) -> pl.DataFrame:

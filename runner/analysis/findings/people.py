@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields
 
 import numpy as np
-import polars as pl
 
+from runner.analysis.coded import PEOPLE
 from runner.analysis.estimates import Estimate
 from runner.analysis.findings.claims import Comparison, Measure, Side, Size, StudyClaim
-from runner.analysis.findings.grounds import PEOPLE, Grounds, few_people
+from runner.analysis.findings.grounds import Grounds, few_people
 from runner.analysis.groups import Groups
 from runner.survey.design import CELL
 
@@ -39,9 +39,9 @@ def _claims(
     grounds: Grounds, table: str, key: list[str], sides: Callable[[dict[str, str]], tuple[Side, Side]]
 ) -> Iterator[StudyClaim]:
     """Means over the table's rows. Cells that were asked of the same people are taken to err together."""
-    if not grounds.population[table]:
+    if grounds.population[table].is_empty():
         return
-    rows = grounds.trusted(pl.concat(grounds.population[table])).with_columns(whole=0)
+    rows = grounds.trusted(grounds.population[table]).with_columns(whole=0)
     if rows.is_empty():
         return
     tested = Estimate(**{field.name: rows[f"tested_{field.name}"].to_numpy() for field in fields(Estimate)})

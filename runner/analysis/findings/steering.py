@@ -14,7 +14,7 @@ from runner.analysis.estimates import Estimate
 from runner.analysis.findings.differences import Differences, Values
 from runner.analysis.findings.grounds import Grounds
 from runner.analysis.groups import Array, Groups, ratio
-from runner.analysis.scoring import keys_of, lookup, score
+from runner.analysis.scoring import keys_of, score
 from runner.survey.design import CELL, without
 
 _RIVALS = (*without(CELL, "country"), "item_number")
@@ -58,7 +58,7 @@ class _Keys:
                 known = {c: key for c, key in keys_of(questions.survey, instrument, item).items() if c in countries}
                 if keys := sorted(set(known.values())):
                     numbers = np.array([*map(keys.index, known.values()), -1])
-                    own[asked] = numbers[lookup(questions.frame["country"].gather(asked), list(known))]
+                    own[asked] = numbers[questions.country_among(asked, known)]
                     self._scores.append((tallies, score(item, questions.tallies.picks[tallies], keys)["soft"]))
         self._own = own[self._asked]  # the number of each row's own key
 

@@ -31,7 +31,7 @@ Shown = tuple[Decision, str]  # with a remark on how it stands among the others
 
 def findings(grounds: Grounds) -> pl.DataFrame:
     """In reading order: topic by topic, the pooled rows and then the parts."""
-    if grounds.answers.is_empty():
+    if not grounds.answers.height:
         return FINDINGS.to_frame()
     made = {name: [each for each in topic.comparisons(grounds) if each.claims] for name, topic in TOPICS.items()}
     rows = [
@@ -144,7 +144,7 @@ def _remedy(decision: Decision, grounds: Grounds) -> Remedy:
     is_exact = pl.col("method").is_in(EXACT_METHODS)
     sampled = questions.filter(~is_exact)["n_replies"]
     # An exact reply is two calls, which every person with the same traits shares.
-    made = int(sampled.sum()) + 2 * grounds.answers.select(pl.col("id").filter(is_exact).n_unique()).item()
+    made = int(sampled.sum()) + 2 * grounds.answers.exact["id"].n_unique()
     more = int(((needed or 2) - sampled).clip(lower_bound=0).sum())
     cost = None if spent is None or sampled.is_empty() else spent * more / made
     return Remedy(repetitions=needed or 2, settles=needed is not None, cost_usd=cost)

@@ -9,7 +9,7 @@ from runner.analysis.groups import Groups
 from runner.analysis.population import with_design_effects
 from runner.analysis.questions import Questions, collapse
 from runner.analysis.scoring import score_questions
-from runner.answers.study import Study, spelled
+from runner.answers.study import Study
 from runner.judge.checks.comparison import read_as, to_judge
 from runner.survey.design import CELL, METHODS
 
@@ -23,8 +23,8 @@ def scores_by_judge(study: Study) -> pl.DataFrame:
     by_rules = study.rows.filter(pl.col("method").is_in(methods), ~pl.col("to_judge"))
     tables = []
     for judge_id, judge in manifest.judges.items():
-        answers = spelled(pl.concat([by_rules, read_as(study, to_judge(study), judge_id).select(by_rules.columns)]))
-        questions = with_design_effects(collapse(answers, manifest.survey), answers)
+        answers = pl.concat([by_rules, read_as(study, to_judge(study), judge_id).select(by_rules.columns)])
+        questions = with_design_effects(collapse(answers, manifest.survey))
         scores = pl.concat(_scores(questions)).drop_nulls("score")
         tables.append(scores.with_columns(judge=pl.lit(judge.name), judge_id=pl.lit(judge_id)))
     key = (*CELL, "metric")
