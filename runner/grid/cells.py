@@ -39,6 +39,13 @@ class CellBlock:
     repetitions: Sequence[tuple[int, ...] | None]  # None: all of them
 
 
+class Verdicts(NamedTuple):
+    """The requests about the replies in a cell."""
+
+    judge_prompt: str | None  # as `Cell` has them
+    chains: tuple[tuple[str, ...], ...]
+
+
 class Grid(ABC):
     """A cell is known by its number. Numbers need not follow each other, and hold for one manifest only."""
 
@@ -60,6 +67,15 @@ class Grid(ABC):
     @abstractmethod
     def form_of(self, number: int) -> int:
         """A cell's place in `forms`."""
+
+    @abstractmethod
+    def verdicts(self, number: int, request: str | None = None) -> Verdicts:
+        """It is quicker with the cell's `request`."""
+
+    @property
+    def whole(self) -> "Grid":
+        """With all that `until` could come to want."""
+        return self
 
     @cached_property
     def forms(self) -> list[Form]:
@@ -112,6 +128,10 @@ class ListedGrid(Grid):
 
     def form_of(self, number: int) -> int:
         return self._form_numbers[_form_key(self.manifest.cells[number])]
+
+    def verdicts(self, number: int, request: str | None = None) -> Verdicts:
+        cell = self.manifest.cells[number]
+        return Verdicts(cell.judge_prompt, cell.chains)
 
 
 def _form_key(cell: Cell) -> FormKey:

@@ -73,7 +73,7 @@ def _lists(values: Sequence[object], otherwise: range) -> pl.Series:
 def judge_tries(grid: Grid, cells: pl.Series, judge: int = 0) -> pl.DataFrame:
     """For each of these cells, which must have a judge: `judge_prompt`, and that judge's request for each try."""
     numbers = cells.unique().sort()
-    rows = [(cell.judge_prompt, *cell.chains[judge]) for cell in map(grid.cell, numbers)]
+    rows = [(prompt, *chains[judge]) for prompt, chains in map(grid.verdicts, numbers)]
     tries = pl.DataFrame(rows, _TRIES, orient="row").with_columns(pl.col(*TRIES).str.decode("hex"))
     return tries[numbers.search_sorted(cells)]
 

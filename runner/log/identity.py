@@ -1,5 +1,6 @@
 """Ids. Changing anything here would bill every resumed run again."""
 
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
@@ -7,6 +8,7 @@ import orjson
 
 CANONICAL_FORM = 1
 ID_LENGTH = 24
+GAP = "\0"
 
 
 def _canonical(value: Any) -> Any:
@@ -20,6 +22,10 @@ def _canonical(value: Any) -> Any:
     return value
 
 
+def _encoded(parts: Any) -> bytes:
+    return orjson.dumps([CANONICAL_FORM, parts], option=orjson.OPT_SORT_KEYS)
+
+
 def digest(*parts: Any) -> str:
     """A hash of JSON values in which key order does not matter, and 1.0 is 1."""
     return digest_of_texts(*_canonical(parts))
@@ -27,8 +33,18 @@ def digest(*parts: Any) -> str:
 
 def digest_of_texts(*parts: Any) -> str:
     """The same, but quicker, for values that hold no number."""
-    encoded = orjson.dumps([CANONICAL_FORM, parts], option=orjson.OPT_SORT_KEYS)
-    return sha256(encoded).hexdigest()[:ID_LENGTH]
+    return sha256(_encoded(parts)).hexdigest()[:ID_LENGTH]
+
+
+def digest_with_gap(*parts: Any) -> Callable[[bytes], str]:
+    """For many digests that differ in the one string that is given as `GAP`. It takes that string `escaped`."""
+    before, after = _encoded(_canonical(parts)).split(escaped(GAP))
+    return lambda text: sha256(before + text + after).hexdigest()[:ID_LENGTH]
+
+
+def escaped(text: str) -> bytes:
+    """As it stands within a JSON string. Pieces that are escaped apart can be joined."""
+    return orjson.dumps(text)[1:-1]
 
 
 def job_id(request: str, repetition: int) -> str:

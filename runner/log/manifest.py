@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from providers.prices import StoredPrice
 from runner.survey.design import EXACT_METHODS
-from runner.survey.model import Survey, Wording
+from runner.survey.model import Persona, Survey, Wording
 
 WITHHELD_DOMAIN = ".withheld.invalid"  # of an address that `pack` has replaced
 
@@ -59,6 +59,18 @@ class Cell(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
         return (0,) if self.method in EXACT_METHODS else self.repetitions or range(planned)
 
 
+class Design(Struct, frozen=True, kw_only=True):
+    """The factors whose product, with the models and the survey's items, is a study's cells (`runner.grid`)."""
+
+    identities: list[str]  # for each model, a digest of all that it adds to a request's id
+    judge_identities: list[str]  # likewise for each of the manifest's `judges`
+    personas: list[Persona]
+    places: list[tuple[str, str]]  # country and language
+    methods: list[str]
+    paraphrases: int
+    constrained: bool  # whether a schema holds closed replies to a valid answer
+
+
 class Stopping(Struct, frozen=True):
     """A study's `until`."""
 
@@ -78,10 +90,15 @@ class StudyManifest(Struct, frozen=True):
     providers: dict[str, dict[str, Any]]  # each provider's settings, enough to reach its open batches
     builtin: Wording  # the built-in wording that the run began with
     survey: Survey
-    cells: list[Cell]
+    cells: list[Cell]  # in format 1. Empty where there is a `design`
     judge_unreadable: bool = False
     other_judges: dict[str, ModelRecord] = {}  # by judge id
     stopping: Stopping | None = None
+    design: Design | None = None
+
+    @property
+    def countries(self) -> set[str]:
+        return {code for code, _ in self.design.places} if self.design else {cell.country for cell in self.cells}
 
     @property
     def judges(self) -> dict[str, ModelRecord]:

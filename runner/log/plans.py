@@ -13,7 +13,7 @@ from runner.log.files import SEGMENT_SPAN, UNREADABLE, Damage, check_formats, re
 from runner.log.manifest import CheckManifest, JobsManifest, ModelRecord, StudyManifest
 from runner.log.reader import read_log, records_at
 from runner.log.records import LogHeader, Manifest, PlanRecord, Prompt, Request
-from runner.log.stages import CellStage, Levels, StageRecord, levels_of, narrowed
+from runner.log.stages import CellStage, Levels, StageRecord, all_levels, narrowed
 
 OUTDATED = (
     "The newest plan may have been lost, so this may be an earlier, smaller one. "
@@ -44,6 +44,7 @@ class Planned:
     damage: list[Damage]
     manifest: StudyManifest | JobsManifest | None = None  # the newest
     manifest_segment: int = 0
+    studies: list[StudyManifest] = field(default_factory=list)
     checks: list[CheckManifest] = field(default_factory=list)
     encoded: list[Manifest] = field(default_factory=list)  # studies and checks as logged, to tell if one has changed
     models: list[ModelRecord] = field(default_factory=list)  # of every manifest, judges too
@@ -120,6 +121,7 @@ class Planned:
         else:
             self.manifest, self.manifest_segment = manifest, at // SEGMENT_SPAN
         if isinstance(manifest, StudyManifest):
+            self.studies.append(manifest)
             self._add_judges(manifest)
 
     def _add_judges(self, manifest: StudyManifest) -> None:
@@ -146,5 +148,5 @@ def read_plans(run: Path, *, may_be_new: bool = False) -> Planned:
     if isinstance(study := planned.manifest, StudyManifest) and study.stopping:
         stages = planned.stages.get(study.stopping.id, {})
         planned.manifest = narrowed(study, stages, study.stopping.first)
-        planned.unsettled = not {cell for cell in stages if stages[cell].last} >= set(map(levels_of, study.cells))
+        planned.unsettled = not {cell for cell in stages if stages[cell].last} >= set(all_levels(study))
     return planned

@@ -1,12 +1,12 @@
 """What `until` has decided. The manifest names every repetition that may be asked; stages say which are wanted."""
 
-from bisect import bisect_left
 from collections.abc import Mapping
+from itertools import product
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from runner.log.manifest import Cell, StudyManifest
+from runner.log.manifest import StudyManifest
 from runner.survey.design import CELL
 
 Levels = tuple[str, ...]  # in the order of `CELL`
@@ -25,21 +25,35 @@ class StageRecord(Struct, frozen=True):
     cells: list[CellStage]
 
 
-def levels_of(cell: Cell) -> Levels:
-    return tuple(str(getattr(cell, column)) for column in CELL)
+class NarrowedStudy(StudyManifest, frozen=True, kw_only=True):
+    """A study with just the repetitions that are wanted, which its grid keeps to. It is never logged."""
+
+    stages: Mapping[Levels, CellStage]
+    otherwise: int  # the repetitions of a cell that has no stage
+
+    def wanted(self, cell: Levels, item: str) -> int:
+        """How many repetitions of a question are wanted, from the first on."""
+        stage = self.stages.get(cell)
+        return stage.repetitions[item] if stage else self.otherwise
 
 
-def wanted(cell: Cell, stages: Mapping[Levels, CellStage], otherwise: int) -> int:
-    """How many repetitions of a question are wanted, from the first on."""
-    stage = stages.get(levels_of(cell))
-    return stage.repetitions[cell.item] if stage else otherwise
+def narrowed(manifest: StudyManifest, stages: Mapping[Levels, CellStage], otherwise: int) -> NarrowedStudy:
+    return NarrowedStudy(**asdict(manifest) | {"stages": stages, "otherwise": otherwise})
 
 
-def narrowed(manifest: StudyManifest, stages: Mapping[Levels, CellStage], otherwise: int) -> StudyManifest:
-    """The study with just the repetitions that are wanted."""
-    cells = []
-    for cell in manifest.cells:
-        possible = cell.repetitions or range(manifest.repetitions)
-        if repetitions := possible[: bisect_left(possible, wanted(cell, stages, otherwise))]:
-            cells.append(replace(cell, repetitions=tuple(repetitions)))
-    return replace(manifest, cells=cells)
+def levels_of(**levels: object) -> Levels:
+    return tuple(str(levels[column]) for column in CELL)
+
+
+def all_levels(manifest: StudyManifest) -> list[Levels]:
+    """Of each cell that a score is about."""
+    if (design := manifest.design) is None:
+        return list(dict.fromkeys(levels_of(**asdict(cell)) for cell in manifest.cells))
+    return [
+        levels_of(
+            model=model.name, persona=persona.name, country=country, language=language, method=method, instrument=name
+        )
+        for model, persona, (country, language), method, name in product(
+            manifest.models, design.personas, design.places, design.methods, manifest.survey.wording.instruments
+        )
+    ]

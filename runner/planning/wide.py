@@ -19,7 +19,7 @@ def with_earlier_countries(loaded: LoadedSpec, before: StudyManifest | None) -> 
     """`all` keeps the meaning that it had, so that new figures never add countries, and their bill, to a run."""
     if before is None or not loaded.spec.countries == before.spec["countries"] == ALL_COUNTRIES:
         return loaded
-    countries = tuple(sorted({cell.country for cell in before.cells}))
+    countries = tuple(sorted(before.countries))
     return dataclasses.replace(loaded, spec=replace(loaded.spec, countries=countries))
 
 

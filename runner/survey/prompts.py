@@ -70,23 +70,40 @@ def question_messages(
     order: tuple[int, ...] | None,
     reasoning_first: bool,
 ) -> list[Message]:
+    question = question_text(wording, item, country, language, method, persona, order, reasoning_first)
+    return [{"role": "user", "content": introduction(wording, country, language, persona) + question}]
+
+
+def introduction(wording: Wording, country: Country, language: str, persona: Persona) -> str:
+    """All that comes before the question."""
+    if persona.name == NO_PERSONA:
+        return ""
+    return persona_text(frames_for(wording, language), country, language, persona) + "\n\n"
+
+
+def question_text(
+    wording: Wording,
+    item: Item,
+    country: Country,
+    language: str,
+    method: MethodName,
+    persona: Persona,
+    order: tuple[int, ...] | None,
+    reasoning_first: bool,
+) -> str:
+    """`country` and `persona` only say what stands for `{country}`."""
     frames = frames_for(wording, language)
     if METHODS[method].is_open:
-        question = open_question(frames, item, language, method)
-        parts = [with_country(question, frames, country, language, persona)]
+        return with_country(open_question(frames, item, language, method), frames, country, language, persona)
+    question = with_country(item_text(item, language).question, frames, country, language, persona)
+    if METHODS[method].is_distribution:
+        options = marked_lines(item, language, order or (), METHODS[method])
+        task = distribution_task(wording, item, language, METHODS[method])
+        task = with_country(task, frames, country, language, persona)
     else:
-        question = with_country(item_text(item, language).question, frames, country, language, persona)
-        if METHODS[method].is_distribution:
-            options = marked_lines(item, language, order or (), METHODS[method])
-            task = distribution_task(wording, item, language, METHODS[method])
-            task = with_country(task, frames, country, language, persona)
-        else:
-            options, is_list = _shown_options(item, shown_labels(item, language, order), order)
-            task = _instruction(frames, item, is_list, reasoning_first)
-        parts = [f"{question}\n{options}", task]
-    if persona.name != NO_PERSONA:
-        parts.insert(0, persona_text(frames, country, language, persona))
-    return [{"role": "user", "content": "\n\n".join(parts)}]
+        options, is_list = _shown_options(item, shown_labels(item, language, order), order)
+        task = _instruction(frames, item, is_list, reasoning_first)
+    return f"{question}\n{options}\n\n{task}"
 
 
 def with_country(text: str, frames: dict[str, str], country: Country, language: str, persona: Persona) -> str:
