@@ -57,14 +57,13 @@ def job_lines(source: Path, options: RunFlags, notify: Notify) -> Iterator[bytes
         plan = Session(source, options, notify, stack, sending=False).plan
         if not isinstance(plan, StudyPlan):
             raise InputError(f"{source} is a job file already, or a table's spec. `plan` takes a study's spec.")
-        for request, asked in plan.questions():
-            body = asked.body
-            for repetition in asked.repetitions:
+        for request, provider, body, repetitions in plan.questions():
+            for repetition in repetitions:
                 line = {
                     "custom_id": job_id(request, repetition),
                     "method": "POST",
                     "url": "/v1/chat/completions",
-                    "provider": asked.settings.member.record.provider,
+                    "provider": provider,
                     "body": {**body, "seed": seed_of(request, repetition)},
                 }
                 yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

@@ -70,9 +70,10 @@ def _calls(plan: StudyPlan, run: Path, usages: Usages) -> Iterator[ProbeCall]:
     for judge, record in enumerate(manifest.judges.values() or [None]):
         cells = [
             msgspec.structs.replace(cell, repetitions=(0,), judge_requests=cell.chains[judge] if cell.chains else ())
-            for cell in plan.probes
+            for cell in plan.probes()
         ]
-        study = read_study(replace(planned, manifest=msgspec.structs.replace(manifest, cells=cells, judge=record)))
+        probed = msgspec.structs.replace(manifest, design=None, cells=cells, judge=record)
+        study = read_study(replace(planned, manifest=probed))
         replies, verdicts = (study.calls.lines.results(study.rows[name]) for name in ("record", "judge_record"))
         for row, result, verdict in zip(spelled(study.rows).to_dicts(), replies, verdicts, strict=True):
             asked = f"{row['method']}, {row['item']}"

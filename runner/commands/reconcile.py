@@ -4,15 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 
 from runner.errors import InputError, OutputError
 from runner.files.messages import folded, quoted
+from runner.grid.requests import RunRequests
 from runner.log.files import SEGMENT_SPAN, LogWriteError, require_run
 from runner.log.locks import WHOLE_RUN, RunLocks
 from runner.log.money import Costs, Money, Reconciled, Spend, dollars, read_calls, read_money
 from runner.log.plans import Planned, read_plans
-from runner.log.records import NANO, LogHeader, Request
+from runner.log.records import NANO, LogHeader
 from runner.log.writer import Segment
 
 _HALF_A_CENT = NANO // 200
@@ -52,14 +54,14 @@ def reconcile(
 
 def _known_by_provider(planned: Planned, money: Money, costs: Costs) -> Counter[str]:
     """Without open batches. What cannot be traced to a provider, its request being lost, has an empty name."""
-    providers = {record.id: record.provider for _, record in planned.prompts_and_requests() if type(record) is Request}
+    provider_of = lru_cache(1 << 16)(RunRequests(planned).provider_of)
     known = Counter(money.reconciled.billed)
     for positions, records in read_calls(planned.run, planned.damage, costs):
         for at, record in zip(positions, records, strict=True):
             if type(record) is LogHeader or not record.cost or record.batch in money.open_batches:
                 continue
             if not money.is_reconciled(record.batch or at // SEGMENT_SPAN):
-                known[providers.get(record.request, "")] += record.cost
+                known[provider_of(record.request) or ""] += record.cost
     return known
 
 

@@ -1,14 +1,15 @@
 """How a run stands, from its log alone. Safe while it runs."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from msgspec import Struct
 
-from runner.judge.chain import judge_links
-from runner.log.history import Link, replay
+from runner.grid import grid_of
+from runner.judge.chain import StudyLinks
+from runner.log.history import History, replay
 from runner.log.identity import split_job_id
 from runner.log.index import unsealed_files
 from runner.log.locks import RunLocks
@@ -16,7 +17,6 @@ from runner.log.manifest import JobsManifest, StudyManifest
 from runner.log.money import Spend, read_money
 from runner.log.plans import Planned, read_plans
 from runner.log.records import NANO
-from runner.planning.plan import not_done
 
 
 class OpenBatch(Struct):
@@ -61,30 +61,30 @@ def status(run: Path, notify: Callable[[str], None] = lambda message: None) -> S
     running = False
     with suppress(OSError):  # a folder that is read-only
         running = bool(RunLocks(run, notify).running())
-    name, asked, links = _asked(planned)
+    links = StudyLinks(grid_of(planned.manifest)) if isinstance(planned.manifest, StudyManifest) else None
     history = replay(run, links, planned.damage)
     money = read_money(run, planned.damage)
     spend = money.spend(history.costs.known)
-    counts: Counter[str] = Counter()
-    for request, repetitions in asked.items():
-        counts["jobs"] += len(repetitions)
-        counts["left"] += len(not_done(repetitions, history.done.get(request, 0)))
-    for request, repetition in map(split_job_id, history.failed):
-        counts["failed"] += repetition in asked.get(request, ()) and not history.done.get(request, 0) >> repetition & 1
+    wanted, done, number_of = _requests(planned, links, history)
+    jobs = sum(map(int.bit_count, wanted))
+    left = [bits & ~ended for bits, ended in zip_longest(wanted, done, fillvalue=0)]
+    n_left = sum(map(int.bit_count, left))
+    given_up = ((number_of(request), repetition) for request, repetition in map(split_job_id, history.failed))
+    failed = sum(left[number] >> repetition & 1 for number, repetition in given_up if number is not None)
     batches = [
         OpenBatch(money.batch_ids.get(token), at.provider, at.model, len(at.jobs), at.reserved / NANO, at.at)
         for token, at in money.open_batches.items()
     ]
     return Status(
-        name=name,
+        name=planned.manifest.name if planned.manifest else run.name,
         running=running,
-        complete=bool(asked)
-        and not (counts["left"] or history.waiting or batches or planned.unsettled or planned.may_be_outdated),
-        jobs=counts["jobs"],
-        done=counts["jobs"] - counts["left"],
-        failed=counts["failed"],
-        pending=counts["left"] - counts["failed"],
-        verdicts_done=sum(done.bit_count() for done in history.follow_ups_done.values()),
+        complete=bool(jobs)
+        and not (n_left or history.waiting or batches or planned.unsettled or planned.may_be_outdated),
+        jobs=jobs,
+        done=jobs - n_left,
+        failed=failed,
+        pending=n_left - failed,
+        verdicts_done=sum(map(int.bit_count, chain.from_iterable(history.judged.values()))),
         verdicts_waiting=history.calls_waiting,
         known_usd=spend.known / NANO,
         uncertain_usd=spend.uncertain / NANO,
@@ -98,14 +98,14 @@ def status(run: Path, notify: Callable[[str], None] = lambda message: None) -> S
     )
 
 
-def _asked(planned: Planned) -> tuple[str, Mapping[str, Sequence[int]], Mapping[str, Link]]:
-    """The run's name, the repetitions of each request, and the links to verdicts."""
-    match planned.manifest:
-        case StudyManifest() as study:
-            # Cells that share a request may want more or fewer of its repetitions.
-            by_size = sorted(study.cells, key=lambda cell: len(cell.repetitions or ()))
-            asked = {cell.request: cell.sent_in(study.repetitions) for cell in by_size}
-            return study.name, asked, judge_links(study)
-        case JobsManifest() as jobs:
-            return jobs.name, dict.fromkeys(jobs.requests.split(), range(jobs.repetitions)), {}
-    return planned.run.name, {}, {}
+def _requests(
+    planned: Planned, links: StudyLinks | None, history: History
+) -> tuple[list[int], list[int], Callable[[str], int | None]]:
+    """By number, a bit for each repetition that is wanted, and for each that is done. Then a request's number."""
+    if links:
+        return links.repetitions, history.answered, links.number_of
+    if not isinstance(jobs := planned.manifest, JobsManifest):
+        return [], [], lambda request: None
+    numbers = {request: number for number, request in enumerate(dict.fromkeys(jobs.requests.split()))}
+    every = (1 << jobs.repetitions) - 1
+    return [every] * len(numbers), [history.done.get(request, 0) for request in numbers], numbers.get

@@ -16,7 +16,7 @@ class Admission:
         self._lanes = lanes
         self._ledger = ledger
         self._state = state
-        self._ahead = deque(sorted({repetition for lane in lanes for repetition in lane.queue.pending}))
+        self._ahead = deque(sorted({repetition for lane in lanes for repetition in lane.queue.repetitions}))
         self._next_claims: dict[QuestionLane, int] = {}
         self._admitted = work.claims_done
         self._spent_before = ledger.spent - work.known

@@ -1,9 +1,13 @@
 """What the engine is given to do."""
 
+from abc import ABC, abstractmethod
 from array import array
-from collections import Counter
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import orjson
 
@@ -16,6 +20,7 @@ from runner.log.records import REPLY_SLOT, Manifest, Result
 
 _SLOT = REPLY_SLOT.encode()
 _EMPTY_BOUND = input_bound(b"")  # what a host adds once a call
+_LOTS_AT_ONCE = 100_000
 
 
 @dataclass(eq=False)
@@ -53,11 +58,14 @@ class EncodedRequest:
     input_bound: int
     output_bound: int | None
     worst: int  # for a follow-up, with room for the reply that it will hold
-    follow_ups: "tuple[EncodedRequest, ...]" = ()
+    follow_ups: "Callable[[str], tuple[EncodedRequest, ...]] | None" = None  # from `chain`; made when they are wanted
+    chain: str = ""  # the id of the first request in its chain
+    hold: int = 0  # money kept back for the follow-ups, so that a stopped run is still judged
+    sure_follow_ups: int = 0  # how many are counted on before the reply has come
     wants_follow_up: Callable[[Result], bool] = lambda result: False
-    note: Callable[[str, str], str] | None = None  # see `Link.note`
+    note: Callable[[str, str], str] | None = None  # gives `Result.reading`, from a reply's text and finish
     excerpt: Callable[[str], str] = str  # for a follow-up: the part of the chain's first reply that fills REPLY_SLOT
-    topic: Callable[[str], str] | None = None  # for a follow-up that few replies need: see `Link.topic`
+    topic: Callable[[str], str] | None = None  # for a follow-up that few replies need: see `FollowUp.topic`
     usual_output: int | None = None  # tokens, for an estimate, where a reply is neither a number nor prose
     needs_first_token: bool = False  # whether a reply is of no use without its first token's log-probabilities
     flex_seconds: float | None = None  # for a call to the flex tier: how long to wait for a reply, or for room
@@ -71,20 +79,12 @@ class EncodedRequest:
     def seeded(self) -> bool:
         return self.tail != b"}"
 
-    @property
-    def hold(self) -> int:
-        """Money kept back for the follow-ups, so that a stopped run is still judged.
+    def next_requests(self) -> "tuple[EncodedRequest, ...]":
+        return self.follow_ups(self.chain) if self.follow_ups else ()
 
-        A batch keeps none for those that few replies need: that would cut it into many waves of up to a day each.
-        """
-        if not self.follow_ups:
-            return 0
-        return sum(request.worst for request in self.follow_ups if not (request.topic and self.target.batch))
-
-    @property
-    def sure_follow_ups(self) -> int:
-        """How many are counted on before the reply has come."""
-        return sum(request.topic is None for request in self.follow_ups)
+    def holds_for(self, follow_up: "EncodedRequest") -> bool:
+        """A batch keeps no money for those that few replies need: that would cut it into waves of up to a day each."""
+        return not (follow_up.topic and self.target.batch)
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,29 +170,90 @@ class Job:
         return job_id(self.request.id, self.repetition)
 
 
-@dataclass
-class Queue:
-    """A target's jobs still to do, as indices: a job is only built when it is about to go."""
+class Lot(NamedTuple):
+    """Requests that are alike but for their length, summed up."""
+
+    sample: EncodedRequest
+    number: int
+    prompt_size: int
+    worst: int
+    follow_ups: "tuple[Lot, ...]" = ()
+
+    @classmethod
+    def of(cls, request: EncodedRequest) -> "Lot":
+        follow_ups = tuple(cls(each, 1, each.prompt_size, each.worst) for each in request.next_requests())
+        return cls(request, 1, request.prompt_size, request.worst, follow_ups)
+
+    @property
+    def hold(self) -> int:
+        return sum(lot.worst for lot in self.follow_ups if self.sample.holds_for(lot.sample))
+
+
+class Queue(ABC):
+    """A target's jobs still to do. A job is only built when it is about to go."""
 
     target: Target
-    load: Callable[[int], EncodedRequest]
-    claims: "array[int]" = field(default_factory=lambda: array("q"))  # by index: worst case plus hold
-    pending: "dict[int, array[int]]" = field(default_factory=dict)  # by repetition
 
-    def add(self, claim: int, repetitions: Iterable[int]) -> None:
-        """Add the request that `load` gives for the next index."""
-        index = len(self.claims)
-        self.claims.append(claim)
-        for repetition in repetitions:
-            if repetition not in self.pending:
-                self.pending[repetition] = array("I")
-            self.pending[repetition].append(index)
+    @property
+    @abstractmethod
+    def repetitions(self) -> Collection[int]:
+        """Those that have any."""
+
+    @abstractmethod
+    def size_of(self, repetition: int) -> int: ...
+
+    @abstractmethod
+    def claim_of(self, repetition: int) -> int:
+        """The sum of its jobs' worst cases and holds. It may be out by a few tokens a job."""
+
+    @abstractmethod
+    def requests_in(self, repetition: int) -> Iterator[EncodedRequest]: ...
+
+    @abstractmethod
+    def lots(self) -> Iterator[tuple[Lot, Sequence[int]]]:
+        """All of it, with the repetitions of each lot."""
+
+
+class ListedQueue(Queue):
+    """It keeps an index for each job."""
+
+    def __init__(self, target: Target, load: Callable[[int], EncodedRequest]) -> None:
+        self.target = target
+        self._load = load
+        self._keys = array("q")
+        self._claims = array("q")
+        self._pending: defaultdict[int, array[int]] = defaultdict(partial(array, "I"))
+
+    def add(self, key: int, claim: int, repetitions: Sequence[int]) -> None:
+        """Add the request that `load` gives for this key."""
+        if repetitions:
+            index = len(self._keys)
+            self._keys.append(key)
+            self._claims.append(claim)
+            for repetition in repetitions:
+                self._pending[repetition].append(index)
+
+    @property
+    def repetitions(self) -> Collection[int]:
+        return self._pending.keys()
+
+    def size_of(self, repetition: int) -> int:
+        return len(self._pending.get(repetition, ()))
 
     def claim_of(self, repetition: int) -> int:
-        return sum(map(self.claims.__getitem__, self.pending.get(repetition, ())))
+        return sum(map(self._claims.__getitem__, self._pending.get(repetition, ())))
 
-    def __len__(self) -> int:
-        return sum(map(len, self.pending.values()))
+    def requests_in(self, repetition: int) -> Iterator[EncodedRequest]:
+        return map(self._load, map(self._keys.__getitem__, self._pending.get(repetition, ())))
+
+    def lots(self) -> Iterator[tuple[Lot, Sequence[int]]]:
+        for first in range(0, len(self._keys), _LOTS_AT_ONCE):
+            by_index = defaultdict(list)
+            for repetition, indices in self._pending.items():
+                for index in indices[bisect_left(indices, first) : bisect_left(indices, first + _LOTS_AT_ONCE)]:
+                    by_index[index].append(repetition)
+            for index, repetitions in by_index.items():
+                yield Lot.of(self._load(self._keys[index])), repetitions
 
 
 @dataclass
@@ -222,5 +283,5 @@ class Work:
     @property
     def targets(self) -> list[Target]:
         """Those that may be called."""
-        busy = [queue.target for queue in self.queues if queue.pending]
+        busy = [queue.target for queue in self.queues if queue.repetitions]
         return [*busy, *self.judges] if busy or self.follow_ups else busy

@@ -56,21 +56,28 @@ class QuestionLane(Lane):
     def __init__(self, queue: Queue) -> None:
         super().__init__(queue.target)
         self.queue = queue
-        self._admitted: deque[tuple[int, Iterator[int]]] = deque()
+        self._admitted: deque[tuple[int, int]] = deque()  # repetitions, with their claims
+        self._repetition = self._jobs_left = self._claim_left = 0
+        self._requests: Iterator[EncodedRequest] = iter(())
 
     def admit(self, repetition: int, claim: int) -> None:
-        if indices := self.queue.pending.get(repetition):
-            self._admitted.append((repetition, iter(indices)))
-            self._owe(len(indices), claim)
+        if size := self.queue.size_of(repetition):
+            self._admitted.append((repetition, claim))
+            self._owe(size, claim)
 
     def _next_fresh(self) -> Job | None:
-        while self._admitted:
-            repetition, indices = self._admitted[0]
-            index = next(indices, None)
-            if index is not None:
-                return Job(self.queue.load(index), repetition)
-            self._admitted.popleft()
-        return None
+        if not self._jobs_left:
+            if not self._admitted:
+                return None
+            self._repetition, self._claim_left = self._admitted.popleft()
+            self._jobs_left = self.queue.size_of(self._repetition)
+            self._requests = self.queue.requests_in(self._repetition)
+        job = Job(next(self._requests), self._repetition)
+        self._jobs_left -= 1
+        self._claim_left -= job.claim
+        if not self._jobs_left:  # a repetition's claim need not be exact
+            self._owe(0, -self._claim_left)
+        return job
 
 
 class JudgeLane(Lane):
@@ -113,7 +120,7 @@ class FollowUps:
         """Gives how many jobs that makes beyond those counted on."""
         added = 0
         if job.request.wants_follow_up(result):
-            for request in job.request.follow_ups:
+            for request in job.request.next_requests():
                 if request.topic:
                     if (topic := request.topic(result.text)) in self._topics:
                         continue

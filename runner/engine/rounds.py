@@ -133,7 +133,7 @@ class Engine:
         self._state.out_of_money = False
         self._ledger.held = work.held
         with closing(ReplyReader(self._segment.run)) as replies:
-            questions = [QuestionLane(queue) for queue in work.queues if queue.pending]
+            questions = [QuestionLane(queue) for queue in work.queues if queue.repetitions]
             follow_ups = FollowUps(work, self._ledger, replies)
             lanes: list[Lane] = [*questions, *follow_ups.lanes.values()]
             admission = Admission(work, questions, self._ledger, self._state)

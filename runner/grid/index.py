@@ -81,6 +81,7 @@ class RequestIndex:
         self.grid = grid
         self.ids = Ids()
         self.cells = array("q")  # the first of each
+        self.forms = array("I")  # and its form
         self.repetitions: list[int] = []  # a bit for each that has a call
         self.shared = array("q")  # the other cells, each followed by its request's number
         every, bits = (1 << grid.manifest.repetitions) - 1, cache(bits_of)
@@ -91,6 +92,7 @@ class RequestIndex:
                 sent = 1 if is_exact[form] else bits(repetitions) if repetitions else every
                 if number == len(self.cells):
                     self.cells.append(cell)
+                    self.forms.append(form)
                     self.repetitions.append(sent)
                 else:  # as for two items that are worded alike, yet shuffled apart
                     self.shared.extend((cell, number))

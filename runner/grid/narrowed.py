@@ -21,12 +21,6 @@ def levels_in(grid: Grid, block: CellBlock) -> list[Levels]:
     return list(map(levels.__getitem__, keys))
 
 
-def limits_in(grid: Grid, study: NarrowedStudy, block: CellBlock) -> list[int]:
-    """For each of its cells, how many repetitions are wanted."""
-    items = (grid.form_keys[form].item for form in block.forms)
-    return list(map(study.wanted, levels_in(grid, block), items))
-
-
 class NarrowedGrid(Grid):
     def __init__(self, manifest: NarrowedStudy, whole: Grid) -> None:
         super().__init__(manifest)
@@ -47,7 +41,8 @@ class NarrowedGrid(Grid):
 
     def blocks(self) -> Iterator[CellBlock]:
         for block in self._whole.blocks():
-            wanted = list(map(self._below, block.repetitions, limits_in(self, self._study, block)))
+            items = (self.form_keys[form].item for form in block.forms)
+            wanted = list(map(self._below, block.repetitions, map(self._study.wanted, levels_in(self, block), items)))
             if kept := [at for at, repetitions in enumerate(wanted) if repetitions]:
                 yield replace(
                     block,

@@ -11,7 +11,7 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from runner.judge.prompt import TRIES, closed_judge_messages, judge_messages
+from runner.judge.prompt import closed_judge_messages, judge_messages
 from runner.log.identity import GAP, digest_with_gap, escaped
 from runner.log.manifest import Design, StudyManifest
 from runner.survey.forms import Form
@@ -84,6 +84,7 @@ class Question:
     def __init__(self, wording: Wording, form: Form, name: str) -> None:
         self.form = form
         self._wording = wording
+        self._judge_prompts: dict[int, str] = {}
         self._country = _named(form.language, name)
         order = None if form.order is None else tuple(form.order)
         asked = (wording, form.item, self._country, form.language, form.method.name, _ANYONE)
@@ -96,10 +97,11 @@ class Question:
         """The judge's prompt at one of its tries."""
         return self._retry if attempt else self._first_try
 
-    @cached_property
-    def judge_prompts(self) -> tuple[str, ...]:
-        """The id of each try's prompt."""
-        return tuple(prompt_id(self.judge_text(attempt)) for attempt in range(len(TRIES)))
+    def judge_prompt(self, attempt: int) -> str:
+        """Its id."""
+        if attempt not in self._judge_prompts:
+            self._judge_prompts[attempt] = prompt_id(self.judge_text(attempt))
+        return self._judge_prompts[attempt]
 
     @cached_property
     def _first_try(self) -> bytes:

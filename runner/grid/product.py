@@ -13,6 +13,7 @@ import orjson
 
 from runner.grid.cells import CellBlock, FormKey, Grid, Verdicts
 from runner.grid.pieces import ANY_COUNTRY, Question, Repetitions, Speaker, messages_with, prompt_id, speakers_of
+from runner.judge.prompt import TRIES
 from runner.log.identity import GAP, digest_with_gap
 from runner.log.manifest import Cell, StudyManifest
 from runner.survey.design import METHODS
@@ -74,7 +75,7 @@ class ProductGrid(Grid):
         return digest_with_gap(self.design.judge_identities[judge], prompt, GAP)
 
     def verdict_id(self, question: Question, request: str, judge: int, attempt: int) -> str:
-        return self._verdict_id(judge, question.judge_prompts[attempt])(request.encode())
+        return self._verdict_id(judge, question.judge_prompt(attempt))(request.encode())
 
     def keys_in(self, repetition: int, language: str, method: str) -> list[FormKey]:
         """The forms that one repetition shows, without a look at the others."""
@@ -186,11 +187,16 @@ class ProductGrid(Grid):
         model, speaker = divmod(number // self._width, len(self.speakers))
         return model, self.speakers[speaker], self.form_keys[self.form_of(number)]
 
+    def cells_of(self, model: int) -> range:
+        """The numbers that its cells lie among."""
+        size = len(self.speakers) * self._width
+        return range(model * size, (model + 1) * size)
+
     def first_cells(self) -> Iterator[Cell]:
         """Each model's first under each method. They are in the first repetition."""
         forms = {key.method: form for form, key in reversed(list(enumerate(self.form_keys[: self._width])))}
         for model, method in product(range(len(self.manifest.models)), self.design.methods):
-            yield self.cell(model * len(self.speakers) * self._width + forms[method])
+            yield self.cell(self.cells_of(model)[forms[method]])
 
     def request(self, number: int) -> str:
         model, speaker, key = self.parts(number)
@@ -205,7 +211,8 @@ class ProductGrid(Grid):
         question = self.question(key, speaker.country_name)
         if not question.form.has_judge:
             return Verdicts(None, ())
-        reply, prompts = (request or self._request(model, speaker, question)).encode(), question.judge_prompts
+        reply = (request or self._request(model, speaker, question)).encode()
+        prompts = list(map(question.judge_prompt, range(len(TRIES))))
         judges = range(len(self.design.judge_identities))
         return Verdicts(
             None if question.form.method.is_open else prompts[0],

@@ -1,20 +1,22 @@
 """The chain of attempts: a reply that the rules leave goes to each judge, and an invalid verdict to the next try.
 
-The engine walks the chain call by call (`judge_links`), and the tables a column at a time (`reading.py`).
+The engine walks the chain call by call (`StudyLinks`), and the tables a column at a time (`reading.py`).
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from operator import attrgetter
 
+from runner.grid.cells import Grid
+from runner.grid.index import RequestIndex
 from runner.judge.prompt import TRIES as TRIES
 from runner.judge.verdicts import read_verdict
-from runner.log.history import Link
+from runner.log.history import FollowUp
 from runner.log.identity import digest
 from runner.log.manifest import StudyManifest
 from runner.log.records import Result
 from runner.replies import strip_reasoning
-from runner.replies.notes import note_on, read_by_rules
+from runner.replies.notes import read_by_rules
 from runner.replies.reading import Reading
 from runner.survey.design import METHODS
 from runner.survey.forms import Form, items_of
@@ -51,36 +53,49 @@ def forms_of(manifest: StudyManifest) -> tuple[list[Form], list[int]]:
     return forms, form_of_cell
 
 
-def _wants_verdict(form: Form, reply: Result) -> bool:
-    return goes_to_judge(form, read_by_rules(form, reply.text, reply.finish, reply.reading))
+def wants_verdict(form: Form, reply: Result) -> bool:
+    return form.has_judge and goes_to_judge(form, read_by_rules(form, reply.text, reply.finish, reply.reading))
 
 
-def _is_invalid(form: Form, verdict: Result) -> bool:
+def is_invalid(form: Form, verdict: Result) -> bool:
     return read_verdict(verdict.text, form.item) is None
 
 
-def judge_links(manifest: StudyManifest) -> dict[str, Link]:
-    forms, form_of_cell = forms_of(manifest)
+class StudyLinks:
+    """What a replay of the log asks of a study. A run that has no reply yet never needs its index."""
 
-    link = partial(Link, repetitions=manifest.repetitions)
-    links, judges = {}, list(manifest.judges)
-    for cell, form in zip(manifest.cells, form_of_cell, strict=True):
-        if not cell.judge_requests:
-            continue
-        first_tries = tuple(tries[0] for tries in cell.chains)
-        links[cell.request] = link(
-            first=True,
-            next=first_tries,
-            wants_next=partial(_wants_verdict, forms[form]),
-            note=partial(note_on, forms[form]),
-        )
-        for judge, tries in zip(judges, cell.chains, strict=True):
-            for number, request in enumerate(tries):
-                shared = cell.judge_prompt if number == 0 else None
-                links[request] = link(
-                    first=False,
-                    next=tries[number + 1 : number + 2],
-                    wants_next=partial(_is_invalid, forms[form]),
-                    topic=partial(topic_of, judge + shared) if shared else None,
-                )
-    return links
+    def __init__(self, grid: Grid, unnumbered: Collection[str] = ()) -> None:
+        self.grid = grid
+        self.unnumbered = unnumbered
+        self._judges = list(grid.manifest.judges)
+
+    @cached_property
+    def index(self) -> RequestIndex:
+        return RequestIndex(self.grid)
+
+    @cached_property
+    def repetitions(self) -> list[int]:
+        return self.index.repetitions
+
+    @cached_property
+    def number_of(self) -> Callable[[str], int | None]:
+        return self.index.ids.find
+
+    def form_of(self, number: int) -> Form:
+        return self.grid.forms[self.index.forms[number]]
+
+    def after_reply(self, number: int, reply: Result) -> Sequence[FollowUp]:
+        if reply.repetition >= self.grid.manifest.repetitions or not wants_verdict(self.form_of(number), reply):
+            return ()
+        shared, chains = self.grid.verdicts(self.index.cells[number], reply.request)
+        return [
+            FollowUp(tries[0], number, judge, 0, topic_of(self._judges[judge] + shared, reply.text) if shared else None)
+            for judge, tries in enumerate(chains)
+        ]
+
+    def after_verdict(self, follow_up: FollowUp, verdict: Result) -> Sequence[FollowUp]:
+        _, number, judge, attempt, _ = follow_up
+        if attempt + 1 == len(TRIES) or not is_invalid(self.form_of(number), verdict):
+            return ()
+        tries = self.grid.verdicts(self.index.cells[number], self.index.ids[number]).chains[judge]
+        return [FollowUp(tries[attempt + 1], number, judge, attempt + 1, None)]

@@ -1,10 +1,14 @@
 """A spec's judges, and the requests that are planned for them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
+import orjson
 
+from providers.bounds import input_bound
 from providers.types import Body
+from runner.engine.jobs import EncodedRequest
 from runner.errors import InputError
 from runner.judge.cases import Size, check_messages, fitness_cases, with_cases
 from runner.judge.identity import judge_id
@@ -12,19 +16,27 @@ from runner.judge.verdicts import verdict_format
 from runner.log.identity import digest
 from runner.log.manifest import CheckCase, CheckManifest
 from runner.log.plans import Planned
-from runner.log.records import Prompt
-from runner.planning.questions import prompt_of
-from runner.planning.request_book import Asked, RequestBook, Settings, shared_body
+from runner.log.records import Prompt, Request
+from runner.log.writer import encode_line
+from runner.planning.bodies import Settings, shared_body
 from runner.planning.roster import Member, Roster
 from runner.spec.model import Judge, Sampling
 from runner.survey.model import Country, Item, Wording
 
-# What is held back for judging a reply, in bytes for each token that it may have. The call reserves its real size.
-_BYTES_A_REPLY_TOKEN = 8
-
 
 def judge_body(judge: Judge) -> Body:
     return shared_body(judge, Sampling(temperature=0))
+
+
+class Check(NamedTuple):
+    """A case of a fitness check, as it is put to one judge."""
+
+    settings: Settings
+    prompt: Prompt
+
+    def encoded(self, request: str) -> EncodedRequest:
+        messages = orjson.dumps(self.prompt.messages)
+        return self.settings.template.request(request, messages, input_bound(messages))
 
 
 class Panel:
@@ -35,14 +47,13 @@ class Panel:
         judges: Sequence[Judge],
         *,
         roster: Roster,
-        book: RequestBook,
         wording: Wording,
         speakers: Mapping[str, Country],
         planned: Planned,
     ) -> None:
         self.members: dict[str, Member] = {}  # by judge id
+        self.checks: dict[str, Check] = {}  # by request
         self._roster = roster
-        self._book = book
         self._wording = wording
         self._speakers = speakers
         self._planned = planned
@@ -63,17 +74,6 @@ class Panel:
             self._settings[scale] = Settings(judge, {"response_format": verdict_format(item), **judge.record.asked})
         return self._settings[scale]
 
-    def add_chains(self, reply: str, item: Item, prompts: Sequence[Prompt]) -> list[tuple[str, ...]]:
-        """For each judge, the requests of its tries at the replies to a request."""
-        asked, chains = self._book.asked, []
-        room = _BYTES_A_REPLY_TOKEN * asked[reply].settings.body["max_tokens"]
-        for judge in self.members.values():
-            tries = {digest(judge.identity, prompt.id, reply): prompt for prompt in prompts}
-            for request, prompt in tries.items():
-                asked[request] = Asked(self.settings(judge, item), prompt, parent=reply, reply_room=room)
-            chains.append(tuple(tries))
-        return chains
-
     def add_checks(self, builtin: Wording, *, afresh: bool) -> Iterator[CheckManifest]:
         """The fitness checks that the spec asks for or, `afresh`, today's full one of each judge.
 
@@ -89,6 +89,14 @@ class Panel:
                 if check.cases and (check.judge, check.judge_id, check.providers, check.cases) not in logged:
                     yield check
 
+    def records(self) -> bytes:
+        """The lines of the checks' prompts and requests that the log lacks."""
+        records: dict[str, Prompt | Request] = {prompt.id: prompt for _, prompt in self.checks.values()}
+        for request, (settings, prompt) in self.checks.items():
+            records[request] = Request(request, settings.member.record.provider, settings.body, prompt.id)
+        logged = self._planned.logged_ids() if records else ()
+        return b"".join(encode_line(record) for name, record in records.items() if name not in logged)
+
     def _earlier_check(self, own_id: str, size: Size) -> CheckManifest | None:
         """A resume keeps the cases that the run began with, so that an upgrade asks nothing new."""
         languages = {case.language for case in fitness_cases(list(self._speakers), size)}
@@ -103,9 +111,9 @@ class Panel:
         wording = Wording(with_cases(earlier.wording if earlier else builtin), self._wording.frames)
         booked: list[CheckCase] = []
         for case, item, messages in check_messages(cases, wording, self._speakers):
-            prompt = prompt_of(messages)
+            prompt = Prompt(digest(messages), messages)
             request = digest(judge.identity, prompt.id, "check")
-            self._book.asked[request] = Asked(self.settings(judge, item), prompt, repetitions=(0,))
+            self.checks[request] = Check(self.settings(judge, item), prompt)
             booked.append(msgspec.structs.replace(case, request=request))
         return CheckManifest(
             judge=judge.record,

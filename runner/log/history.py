@@ -1,10 +1,10 @@
 """One pass over a run's calls: what is done, what is owed a follow-up, and what it cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple, Protocol
 
 from runner.log.files import SEGMENT_SPAN, Damage, decoder_for, log_path
 from runner.log.identity import job_id
@@ -14,16 +14,31 @@ from runner.log.records import Failure, LogHeader, Result
 _MOST_REQUESTS_SAMPLED = 100_000
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Link:
-    """A request's place in a chain: a reply, each judge's verdict, a second verdict if the first is invalid."""
+class FollowUp(NamedTuple):
+    """A link in a chain: a reply, each judge's verdict, a second verdict if the first is invalid."""
 
-    first: bool
-    next: tuple[str, ...]
-    wants_next: Callable[[Result], bool]
-    note: Callable[[str, str], str] | None = None  # gives `Result.reading`, from a reply's text and finish
-    repetitions: int  # results of later ones are not part of the plan
-    topic: Callable[[str], str] | None = None  # from the reply that it follows. Follow-ups with one topic share a call
+    request: str
+    parent: int  # the number of the reply's request
+    judge: int
+    attempt: int
+    topic: str | None  # follow-ups with one topic share a call
+
+
+class Links(Protocol):
+    """A study's requests, known by number, and what follows from their results."""
+
+    unnumbered: Collection[str]  # its other requests, from which nothing follows
+
+    @property
+    def repetitions(self) -> Sequence[int]:
+        """By number: a bit for each that is planned."""
+
+    @property
+    def number_of(self) -> Callable[[str], int | None]: ...
+
+    def after_reply(self, number: int, reply: Result) -> Sequence[FollowUp]: ...
+
+    def after_verdict(self, follow_up: FollowUp, verdict: Result) -> Sequence[FollowUp]: ...
 
 
 @dataclass(slots=True)
@@ -43,16 +58,17 @@ class Tokens:
 @dataclass
 class History:
     done: dict[str, int] = field(default_factory=dict)  # by request: a bit for each repetition with a result
-    # Follow-ups to make, by request and repetition: the position of the reply that they are about.
-    waiting: dict[tuple[str, int], int] = field(default_factory=dict)
-    topics: dict[tuple[str, int], str] = field(default_factory=dict)  # of those of them that have one
+    # The same by number, for the requests that `Links` numbers. Empty if none of them has a result.
+    answered: list[int] = field(default_factory=list)
+    judged: dict[tuple[int, int], list[int]] = field(default_factory=dict)  # likewise, by judge and try
+    # Follow-ups to make, by request and repetition, with the position of the reply that they are about.
+    waiting: dict[tuple[str, int], tuple[FollowUp, int]] = field(default_factory=dict)
     settled: set[str] = field(default_factory=set)  # topics that have had their call
-    follow_ups_done: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))  # as `done`
     failed: set[str] = field(default_factory=set)  # jobs that were once given up on
     costs: Costs = field(default_factory=Costs)
     tokens: defaultdict[str, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
     over_limit: set[str] = field(default_factory=set)  # requests
-    cut: Counter[str] = field(default_factory=Counter)  # by request: replies that did not come to their end
+    cut: Counter[str] = field(default_factory=Counter)  # by request of `done`: replies that did not come to their end
     blank: Counter[str] = field(default_factory=Counter)  # and those without text that are no refusals
     # By request: live, and in batches.
     unpriced: tuple[defaultdict[str, Tokens], defaultdict[str, Tokens]] = field(
@@ -60,13 +76,17 @@ class History:
     )
 
     @property
+    def topics_waiting(self) -> set[str]:
+        return {follow_up.topic for follow_up, _ in self.waiting.values() if follow_up.topic}
+
+    @property
     def calls_waiting(self) -> int:
-        return len(self.waiting) - len(self.topics) + len(set(self.topics.values()))
+        return sum(not follow_up.topic for follow_up, _ in self.waiting.values()) + len(self.topics_waiting)
 
 
 def replay(
     run: Path,
-    links: Mapping[str, Link],
+    links: Links | None,
     damage: list[Damage],
     *,
     tokens: bool = False,
@@ -77,47 +97,54 @@ def replay(
     for positions, records in read_calls(run, damage, history.costs):
         for at, record in zip(positions, records, strict=True):
             if type(record) is Result:
-                _note_result(history, links, record, at)
+                if links is None or record.request in links.unnumbered:
+                    _note_by_id(history, record)
+                else:
+                    _note_by_number(history, links, record, at)
                 if tokens and (len(history.tokens) < _MOST_REQUESTS_SAMPLED or record.request in history.tokens):
                     _count_tokens(history.tokens, record)
                 if record.cost is None and unpriced_from is not None and at // SEGMENT_SPAN >= unpriced_from:
                     _count_tokens(history.unpriced[record.batch is not None], record)
                 if record.over_limit:
                     history.over_limit.add(record.request)
-                if record.finish == "length":
-                    history.cut[record.request] += 1
-                if record.finish != "refusal" and not record.text.strip():
-                    history.blank[record.request] += 1
             elif type(record) is Failure and record.final:
                 history.failed.add(job_id(record.request, record.repetition))
-    for job in [job for job, topic in history.topics.items() if topic in history.settled]:
-        del history.waiting[job], history.topics[job]
+    history.waiting = {job: due for job, due in history.waiting.items() if due[0].topic not in history.settled}
     return history
 
 
-def _note_result(history: History, links: Mapping[str, Link], result: Result, at: int) -> None:
-    link = links.get(result.request)
-    if link is None or link.first:
-        done, bit = history.done.get(result.request, 0), 1 << result.repetition
-        if done & bit:
+def _note_by_id(history: History, result: Result) -> None:
+    history.done[result.request] = history.done.get(result.request, 0) | 1 << result.repetition
+    if result.finish == "length":
+        history.cut[result.request] += 1
+    if result.finish != "refusal" and not result.text.strip():
+        history.blank[result.request] += 1
+
+
+def _note_by_number(history: History, links: Links, result: Result, at: int) -> None:
+    repetition = result.repetition
+    if (number := links.number_of(result.request)) is not None:
+        if not history.answered:
+            history.answered = [0] * len(links.repetitions)
+        before, planned = history.answered[number], links.repetitions[number]
+        if (done := before | 1 << repetition) == before:
             return
-        history.done[result.request] = done | bit
+        history.answered[number] = planned if done == planned else done  # which saves the memory of a copy
+        following = links.after_reply(number, result)
+    # A verdict that precedes its reply is about an earlier reply, since lost to damage.
+    elif due := history.waiting.pop((result.request, repetition), None):
+        made, at = due
+        if made.topic:
+            history.settled.add(made.topic)
+        if (made.judge, made.attempt) not in history.judged:
+            history.judged[made.judge, made.attempt] = [0] * len(history.answered)
+        history.judged[made.judge, made.attempt][made.parent] |= 1 << repetition
+        following = links.after_verdict(made, result)
     else:
-        # A verdict that precedes its reply is about an earlier reply, since lost to damage.
-        reply_at = history.waiting.pop((result.request, result.repetition), None)
-        if reply_at is None:
-            return
-        at = reply_at
-        if topic := history.topics.pop((result.request, result.repetition), None):
-            history.settled.add(topic)
-        history.follow_ups_done[result.request] |= 1 << result.repetition
-    if link and link.next and result.repetition < link.repetitions and link.wants_next(result):
-        for request in link.next:
-            if topic_of := links[request].topic:
-                if (topic := topic_of(result.text)) in history.settled:
-                    continue
-                history.topics[request, result.repetition] = topic
-            history.waiting[request, result.repetition] = at
+        return
+    for follow_up in following:
+        if follow_up.topic not in history.settled:
+            history.waiting[follow_up.request, repetition] = follow_up, at
 
 
 def _count_tokens(totals: defaultdict[str, Tokens], result: Result) -> None:

@@ -8,7 +8,6 @@ from runner.log.history import replay
 from runner.log.manifest import JobsManifest, StudyManifest
 from runner.log.money import read_money
 from runner.log.plans import read_plans
-from runner.log.records import Request
 
 
 class Earlier:
@@ -42,6 +41,7 @@ class Earlier:
     def _has_used(self, provider: str) -> bool:
         if any(intent.provider == provider for intent in self.money.open_batches.values()):
             return True
-        done = replay(self.run, {}, []).done
-        answered = (record for _, record in self.plans.prompts_and_requests() if record.id in done)
-        return any(isinstance(record, Request) and record.provider == provider for record in answered)
+        from runner.grid.requests import RunRequests
+
+        requests, done = RunRequests(self.plans), replay(self.run, None, []).done
+        return any(requests.provider_of(request) == provider for request in done)

@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from providers.types import Usage
 from runner.engine.batch_send import SMALLEST_WAVE_SHARE
-from runner.engine.jobs import EncodedRequest, Target, Work
+from runner.engine.jobs import EncodedRequest, Lot, Target, Work
 from runner.log.history import History, Tokens
 from runner.planning.plan import Plan
 
@@ -45,7 +46,7 @@ class ModelEstimate:
 @dataclass
 class CostEstimate:
     rows: list[ModelEstimate]
-    repetitions: dict[int, list[float]] = field(default_factory=dict)  # expected cost and ceiling of each
+    repetitions: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))  # expected cost of each
     sample: EncodedRequest | None = None
     unread_share: float = 0  # the calls that a judge is expected to get for each closed reply
     unreserved: int = 0  # the part of the ceiling that no wave sets aside
@@ -69,11 +70,11 @@ class CostEstimate:
 
     def repetitions_bought(self, money: float, planned: int) -> int:
         """Whole repetitions, those already done included, at the expected cost."""
-        for repetition, (expected, _) in sorted(self.repetitions.items()):
+        for repetition, expected in sorted(self.repetitions.items()):
             money -= expected
             if money < 0:
                 return repetition
-        last = self.repetitions.get(planned - 1, [0])[0]
+        last = self.repetitions.get(planned - 1, 0)
         return planned + (int(money // last) if last else 0)
 
     def waves(self, money: float, cap: int) -> tuple[int, float]:
@@ -102,9 +103,9 @@ class Usages:
                 self._alike[kind].add(self._own[request.id])
                 self._bytes[kind] += request.prompt_size * self._own[request.id].calls
 
-    def of(self, request: EncodedRequest, reply_tokens: int = 0) -> tuple[Usage, bool]:
-        """With whether it is a guess."""
-        size = request.prompt_size
+    def of(self, request: EncodedRequest, reply_tokens: int = 0, size: int | None = None) -> tuple[Usage, bool]:
+        """With whether it is a guess. `size` stands for that of its prompt."""
+        size = size or request.prompt_size
         if seen := self._own.get(request.id):
             prompt, output, cached = (round(count / seen.calls) for count in (seen.input, seen.output, seen.cached))
             return Usage(prompt, output, cached), False
@@ -135,9 +136,10 @@ def estimate(plan: Plan, work: Work, history: History) -> CostEstimate:
 
     result.unread_share = _unread_share(plan, history)
 
-    def count(request: EncodedRequest, repetitions: list[int], reply_tokens: int = 0, *, sure: bool = True) -> Usage:
-        usage, guessed = usages.of(request, reply_tokens)
-        row, price, jobs = rows[request.target.name], request.target.price, len(repetitions)
+    def count(lot: Lot, repetitions: Sequence[int], reply_tokens: int = 0, *, sure: bool = True) -> Usage:
+        request = lot.sample
+        usage, guessed = usages.of(request, reply_tokens, round(lot.prompt_size / lot.number))
+        row, price, jobs = rows[request.target.name], request.target.price, lot.number * len(repetitions)
         share = 1 if sure else result.unread_share
         cost = share * price.cost(usage, request.target.batch or bool(request.flex_seconds)) if price else 0
         row.left += jobs * sure
@@ -146,42 +148,28 @@ def estimate(plan: Plan, work: Work, history: History) -> CostEstimate:
         row.tokens += jobs * share * (usage.input + usage.output)
         row.expected += jobs * cost
         row.expected_in_batch += jobs * share * (price.cost(usage, True) if price else 0)
-        row.ceiling += jobs * request.worst
+        row.ceiling += len(repetitions) * lot.worst
         row.unlimited |= request.output_bound is None
         for repetition in repetitions:
-            totals = result.repetitions.setdefault(repetition, [0, 0])
-            totals[0] += cost
-            totals[1] += request.worst
+            result.repetitions[repetition] += lot.number * cost
         return usage
 
-    for request, repetitions in _pending(work):
-        result.sample = result.sample or request
-        usage = count(request, repetitions)
-        for follow_up in request.follow_ups:
-            count(follow_up, repetitions, usage.output, sure=follow_up.topic is None)
-        result.unreserved += len(repetitions) * (sum(each.worst for each in request.follow_ups) - request.hold)
+    for lot, repetitions in chain.from_iterable(queue.lots() for queue in work.queues):
+        result.sample = result.sample or lot.sample
+        usage = count(lot, repetitions)
+        for follow_up in lot.follow_ups:
+            count(follow_up, repetitions, usage.output, sure=follow_up.sample.topic is None)
+        result.unreserved += len(repetitions) * (sum(each.worst for each in lot.follow_ups) - lot.hold)
     for request, repetition, _ in work.follow_ups:
-        count(request, [repetition], _UNLIMITED_REPLY_TOKENS)
+        count(Lot(request, 1, request.prompt_size, request.worst), [repetition], _UNLIMITED_REPLY_TOKENS)
     return result
 
 
 def _unread_share(plan: Plan, history: History) -> float:
     """As in the log so far, else a guess."""
-    chances = sum(
-        history.done.get(request, 0).bit_count()
-        for request, link in plan.links.items()
-        if link.first
-        for following in link.next
-        if plan.links[following].topic
-    )
-    return len({*history.settled, *history.topics.values()}) / chances if chances else _UNREAD_SHARE
-
-
-def _pending(work: Work) -> Iterator[tuple[EncodedRequest, list[int]]]:
-    for queue in work.queues:
-        by_index = defaultdict(list)
-        for repetition, indices in queue.pending.items():
-            for index in indices:
-                by_index[index].append(repetition)
-        for index, repetitions in by_index.items():
-            yield queue.load(index), repetitions
+    if not (links := plan.links):
+        return _UNREAD_SHARE
+    replies = ((links.form_of(number), done) for number, done in enumerate(history.answered) if done)
+    closed = sum(done.bit_count() for form, done in replies if form.has_judge and not form.method.is_open)
+    chances = closed * len(links.grid.manifest.judges)
+    return len(history.settled | history.topics_waiting) / chances if chances else _UNREAD_SHARE

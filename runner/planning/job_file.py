@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from array import array
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import cache, cached_property, partial
 from itertools import chain, pairwise
 from pathlib import Path
@@ -13,13 +13,13 @@ import msgspec
 import orjson
 
 from providers.bounds import token_limit
-from runner.engine.jobs import EncodedRequest, Queue, Target, Work
+from runner.engine.jobs import EncodedRequest, ListedQueue, Target, Work
 from runner.errors import InputError
 from runner.files.limits import MAX_JSONL_BYTES
 from runner.files.messages import fault, quoted
 from runner.files.text import file_head
 from runner.log import records as log
-from runner.log.history import History, Link
+from runner.log.history import History
 from runner.log.identity import ID_LENGTH, digest
 from runner.log.manifest import JobsManifest
 from runner.log.writer import encode_line
@@ -43,6 +43,7 @@ class JobFilePlan:
     is_study = False
     judge_id: str | None = None
     short_replies = False
+    links = None
 
     def __init__(
         self,
@@ -63,7 +64,6 @@ class JobFilePlan:
         before = earlier.job_file()
         self.roster = roster
         self.repetitions = options.repetitions or 1
-        self.links: Mapping[str, Link] = {}
         self._spelling_of = cache(roster.spelling_of)
         self._path = path
         self._judge = judge
@@ -266,11 +266,11 @@ class JobFilePlan:
             if self._source_digest() != self._source:
                 raise fault(self._path, None, "the file changed while it was being read. Run again.")
         for lines in self._sending:
-            queue = Queue(lines.member.target, partial(self._load, lines))
+            queue = ListedQueue(lines.member.target, partial(self._load, lines))
             work.queues.append(queue)
-            for number, worst in zip(lines.places, lines.worst, strict=True):
+            for index, (number, worst) in enumerate(zip(lines.places, lines.worst, strict=True)):
                 request = self._id(number)
-                scope.enqueue(work, queue, request, repetitions, history.done.get(request, 0), worst)
+                scope.enqueue(work, queue, index, request, repetitions, history.done.get(request, 0), worst)
         return work
 
 

@@ -1,19 +1,22 @@
 """What a study, a job file and a judge check have in common."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from runner.engine.jobs import EncodedRequest, Queue, Target, Work
+from runner.engine.jobs import EncodedRequest, ListedQueue, Target, Work
 from runner.errors import InputError
 from runner.files.limits import MAX_JOBS
 from runner.files.messages import quoted, suggestion
-from runner.log.history import History, Link
+from runner.log.history import History
 from runner.log.identity import in_shard, split_job_id
 from runner.log.locks import Shard
 from runner.log.records import Manifest
 from runner.planning.roster import Roster
+
+if TYPE_CHECKING:
+    from runner.judge.chain import StudyLinks
 
 
 class Plan(Protocol):
@@ -21,10 +24,12 @@ class Plan(Protocol):
     has_tables: bool
     judge_id: str | None
     roster: Roster
-    links: Mapping[str, Link]
     targets: list[Target]  # those that this invocation may call
     repetitions: int
     short_replies: bool  # whether a request with no follow-up asks for just a number
+
+    @property
+    def links(self) -> "StudyLinks | None": ...
 
     def manifests(self) -> list[Manifest]:
         """Those that the log lacks."""
@@ -47,10 +52,14 @@ class Scope:
     batched: dict[str, set[int]] = field(default_factory=dict)
     sending: bool = False  # otherwise it is for an estimate of all that is left
     probing: bool = False  # just a study's first call of each kind
-    homes: Mapping[str, str] = field(default_factory=dict)  # requests that go whole to the shard of another
+    home_of: Callable[[str], str | None] | None = None  # for a request that goes whole to the shard of another
+
+    @property
+    def is_whole(self) -> bool:
+        return self.shard[1] == 1 and not (self.skip or self.batched or self.probing)
 
     def owns(self, request: str, repetition: int) -> bool:
-        home = self.homes.get(request)
+        home = self.home_of and self.home_of(request)
         return in_shard(home, 0, self.shard) if home else in_shard(request, repetition, self.shard)
 
     def withholds(self, request: str, repetition: int) -> bool:
@@ -65,7 +74,8 @@ class Scope:
     def enqueue(
         self,
         work: Work,
-        queue: Queue,
+        queue: ListedQueue,
+        key: int,
         request: str,
         repetitions: Sequence[int],
         done: int,
@@ -90,7 +100,7 @@ class Scope:
         work.left += len(left) * (1 + verdicts)
         if batched or request in self.skip:
             left = [repetition for repetition in left if not self.withholds(request, repetition)]
-        queue.add(claim, left)
+        queue.add(key, claim, left)
 
 
 def by_request(jobs: Iterable[str]) -> dict[str, set[int]]:

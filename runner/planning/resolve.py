@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from runner.log.manifest import StudyManifest
+from runner.planning.kept import with_country_names, with_earlier_shuffles
 from runner.planning.languages import in_languages, languages_asked, languages_to_load
-from runner.planning.questions import with_country_names, with_earlier_shuffles
 from runner.planning.wide import with_earlier_countries, without_unused_words
 from runner.spec.load import LoadedSpec, personas_of, survey_of
 from runner.spec.model import Spec

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 LOCAL = "local"
 VIA_RESPONSES = " (/v1/responses)"  # ends the name of a model that is asked there. It is logged, and part of ids
-_ANY_MESSAGES = [{"role": "user", "content": "."}]
+ANY_MESSAGES = [{"role": "user", "content": "."}]
 
 
 @dataclass(eq=False)
@@ -95,7 +95,7 @@ class Roster:
             from providers.local.server import SLOTS
 
             target.most_in_flight = SLOTS
-        sent = dict(wire.translate({**body, "messages": _ANY_MESSAGES}))
+        sent = dict(wire.translate({**body, "messages": ANY_MESSAGES}))
         del sent["messages"]
         asked = {**body, "seed": 0} if seeded else body
         self.notes += no_effect_warnings(target, asked)

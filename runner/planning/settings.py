@@ -1,12 +1,12 @@
 """What a question adds to its model's settings, and the refusal of a model whose host cannot do that."""
 
 from runner.errors import InputError
-from runner.planning.questions import Question
-from runner.planning.request_book import Settings
+from runner.planning.bodies import Settings
 from runner.planning.roster import Member
 from runner.spec.model import Spec
 from runner.survey.answer_schema import answer_format
 from runner.survey.design import METHODS, STATED, Method
+from runner.survey.forms import Form
 from runner.survey.model import Item
 
 # Some hosts give log-probabilities as these settings have bent them.
@@ -18,6 +18,7 @@ class ModelSettings:
     """One model's settings for each kind of question, made once."""
 
     def __init__(self, member: Member, spec: Spec) -> None:
+        self.target = member.target
         self._member = member
         self._spec = spec
         self._plain = Settings(member, member.record.asked)
@@ -27,15 +28,15 @@ class ModelSettings:
         }
         self._constrained: dict[tuple[str, int, tuple[int, ...]], Settings] = {}
 
-    def of(self, question: Question) -> Settings:
-        method, item = METHODS[question.levels["method"]], question.item
+    def of(self, form: Form) -> Settings:
+        method, item = form.method, form.item
         if method.is_exact:
             return self._first_token[method.name]
         if method.is_distribution:
             return self._stated
         if method.reply != "pick" or self._spec.answer_format == "free":
             return self._plain
-        shape = (item.kind, item.picks, item.shown_numbers(question.order))
+        shape = (item.kind, item.picks, item.shown_numbers(form.order))
         if shape not in self._constrained:
             self._constrained[shape] = self._with_schema(item, shape[-1])
         return self._constrained[shape]
@@ -69,4 +70,4 @@ class ModelSettings:
                 f"`answer_format: constrained` needs a host that enforces a schema, and that of {target.name} does not "
                 f'(`response_format` is {why}). Use "answer_format": "free", or another model.'
             )
-        return Settings(self._member, body, in_identity=("constrained",))
+        return Settings(self._member, body)

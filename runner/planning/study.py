@@ -1,32 +1,38 @@
-"""A spec as requests and a manifest."""
+"""A spec as a manifest, and the work that is left of it."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from runner.engine.jobs import EncodedRequest, Queue, Target, Work
+from providers.types import Body
+from runner.engine.jobs import EncodedRequest, ListedQueue, Target, Work
 from runner.errors import InputError
-from runner.judge.chain import judge_links
+from runner.grid.index import repetitions_in
+from runner.grid.product import ProductGrid
+from runner.judge.chain import StudyLinks
 from runner.judge.panel import Panel
 from runner.log import records as log
-from runner.log.history import History, Link
-from runner.log.identity import digest
-from runner.log.manifest import Cell, StudyManifest
+from runner.log.history import History
+from runner.log.manifest import Cell, Design, StudyManifest
+from runner.planning.bodies import shared_body
 from runner.planning.earlier import Earlier
-from runner.planning.plan import Scope, check_selection
-from runner.planning.questions import Question, questions
-from runner.planning.request_book import Asked, RequestBook, Settings, shared_body
+from runner.planning.plan import Scope, check_job_count, check_selection
+from runner.planning.request_book import RequestBook
 from runner.planning.resolve import resolve_survey
+from runner.planning.rest import add_follow_ups, add_questions
 from runner.planning.roster import Member, Roster
 from runner.planning.settings import ModelSettings
+from runner.planning.whole import WholeStudy
 from runner.planning.wide import selection_notes
-from runner.spec.load import LoadedSpec
+from runner.spec.load import LoadedSpec, personas_of
 from runner.survey.custom.assemble import study_languages
 from runner.survey.design import METHODS
+from runner.survey.forms import items_of
 from runner.survey.gaps import reference_gaps
 from runner.survey.model import Wording
+from runner.survey.paraphrases import check_paraphrases
 
 if TYPE_CHECKING:
     from runner.planning.until import Stages
@@ -49,12 +55,13 @@ class StudyPlan:
             roster.notes.append(spec.description)
         self.repetitions = 1 if check_only else spec.repetitions
         self.short_replies = check_only or not spec.reasoning_first
-        self.links: Mapping[str, Link] = {}
-        self._book = RequestBook()
+        self.links: StudyLinks | None = None
+        self._book: RequestBook | None = None
+        self._whole: WholeStudy | None = None
         self._manifests: list[log.Manifest] = []
         self._earlier = earlier
         self._stages: Stages | None = None
-        self.probes: list[Cell] = []  # each chosen model's first question under each method
+        self._chosen = chosen or [model.label for model in spec.models]
         self._judge_unreadable = spec.judge is not None and (
             before is None or before.judge_unreadable if spec.judge_unreadable is None else spec.judge_unreadable
         )
@@ -62,12 +69,13 @@ class StudyPlan:
         self._survey, self._countries = resolved.survey, resolved.countries
         self._panel = self._add_judges(check_only)
         self.judge_id = next(iter(self._panel.members), None)
-        members = [] if check_only else self._add_study(loaded.name, resolved.builtin, chosen)
+        members = [] if check_only else self._add_study(loaded.name, resolved.builtin)
         for check in self._panel.add_checks(resolved.builtin, afresh=check_only):
             self._manifests.append(log.Manifest("check", msgspec.Raw(msgspec.json.encode(check))))
-        wanted = {member.identity for member in members if chosen is None or member.spec.label in chosen}
-        self._sending = [*(member for member in members if member.identity in wanted), *self._panel.members.values()]
-        self.targets: list[Target] = [member.target for member in self._sending]
+        wanted = {member.identity for member in members if member.spec.label in self._chosen}
+        self._sending = [model for model, member in enumerate(members) if member.identity in wanted]
+        sending = (*map(members.__getitem__, self._sending), *self._panel.members.values())
+        self.targets: list[Target] = [member.target for member in sending]
 
     def _add_judges(self, check_only: bool) -> Panel:
         spec, survey = self._spec, self._survey
@@ -82,16 +90,15 @@ class StudyPlan:
         return Panel(
             (spec.judge, *spec.other_judges) if spec.judge and needed else (),
             roster=self.roster,
-            book=self._book,
             wording=survey.wording,
             speakers=speakers,
             planned=self._earlier.plans,
         )
 
-    def _add_study(self, name: str, builtin: Wording, chosen: Sequence[str] | None) -> list[Member]:
+    def _add_study(self, name: str, builtin: Wording) -> list[Member]:
         spec = self._spec
         judges = {judge_id: member.record for judge_id, member in self._panel.members.items()}
-        grid = list(questions(spec, self._survey, self._countries, self._judge_unreadable))
+        places = self._places()
         members = [
             self.roster.add(model.label, model, shared_body(model, spec.sampling), f"models[{index}].price")
             for index, model in enumerate(spec.models)
@@ -117,126 +124,120 @@ class StudyPlan:
             providers=self.roster.provider_settings(),
             builtin=builtin,
             survey=self._survey,
-            cells=[self._cell(settings.of(question), question) for settings in shared for question in grid],
+            cells=[],
             judge_unreadable=self._judge_unreadable,
             other_judges=judges,
+            design=Design(
+                identities=[member.identity for member in members],
+                judge_identities=[member.identity for member in self._panel.members.values()],
+                personas=personas_of(spec),
+                places=places,
+                methods=list(spec.methods),
+                paraphrases=spec.paraphrases,
+                constrained=spec.answer_format == "constrained",
+            ),
         )
         if spec.until:
-            from runner.planning.until import Stages, with_stopping
+            from runner.planning.until import with_stopping
 
             manifest = with_stopping(manifest, spec.until.margin)
-            self._stages = Stages(manifest, self._earlier.plans, chosen or [model.label for model in spec.models])
+        grid = ProductGrid(manifest)
+        self.links, self._book = StudyLinks(grid, self._panel.checks), RequestBook(grid, shared, self._panel)
+        self._whole = WholeStudy(self._book)
+        if self._whole.shares_calls:
+            self._check_shared_calls(grid, self.links)
+        if spec.until:
+            from runner.planning.until import Stages
+
+            self._stages = Stages(self.links, self._earlier.plans, self._chosen)
             self.roster.notes.append(
                 f"Each cell stops once its soft alignment is within {spec.until.margin:g} points. "
                 "Estimates of jobs and cost are for the most that could take."
             )
-        firsts = {(cell.model, cell.method): cell for cell in reversed(manifest.cells)}
-        self.probes = [cell for cell in reversed(firsts.values()) if chosen is None or cell.model in chosen]
-        self.links = self._book.links = judge_links(manifest)
-        for cell in manifest.cells:
-            if cell.judge_requests and self.links[cell.request].next[0] != cell.judge_requests[0]:
-                raise InputError(f"Item {cell.item!r} has the same open wording as another item. Reword one of them.")
         encoded = log.Manifest("study", msgspec.Raw(msgspec.json.encode(manifest)))
         if encoded != self._earlier.plans.newest("study"):
             self._manifests.append(encoded)
         return members
 
-    def _cell(self, settings: Settings, question: Question) -> Cell:
-        member, asked = settings.member, self._book.asked
-        method = METHODS[question.levels["method"]]
-        request = digest(member.identity, question.prompt.id, self._spec.seed, method.name, *settings.in_identity)
-        repetitions = (0,) if method.is_exact else question.repetitions
-        if request not in asked:
-            asked[request] = Asked(settings, question.prompt, repetitions or range(self.repetitions))
-        elif repetitions:  # two items may be worded alike, yet shuffled apart
-            asked[request].repetitions = sorted({*asked[request].repetitions, *repetitions})
-        prompts = question.judge_prompts
-        chains = self._panel.add_chains(request, question.item, prompts) if prompts else [()]
-        return Cell(
-            **question.levels,
-            model=member.spec.label,
-            item=question.item.id,
-            request=request,
-            option_order=question.order,
-            person=question.person,
-            repetitions=question.repetitions,
-            judge_requests=chains[0],
-            other_judge_requests=tuple(chains[1:]),
-            judge_prompt=prompts[0].id if prompts and not method.is_open else None,
-        )
+    def _places(self) -> list[tuple[str, str]]:
+        """Each country with each of its languages, once it is clear that the study can be asked in them all."""
+        spec, survey, items = self._spec, self._survey, items_of(self._survey.wording)
+        places = [(code, each) for code in self._countries for each in study_languages(survey, code, spec.languages)]
+        factors = (spec.models, spec.personas, places, spec.methods, items)
+        check_job_count(math.prod(map(len, factors)) * spec.paraphrases * spec.repetitions)
+        for language in dict.fromkeys(language for _, language in places):
+            for (instrument, _), item in items.items():
+                check_paraphrases(instrument, item, language, spec.paraphrases)
+        return places
+
+    @staticmethod
+    def _check_shared_calls(grid: ProductGrid, links: StudyLinks) -> None:
+        """A reply has one verdict of each judge, so all the cells that share it must ask for the same."""
+        index = links.index
+        for cell, number in zip(index.shared[::2], index.shared[1::2], strict=True):
+            if grid.verdicts(cell, index.ids[number]) != grid.verdicts(index.cells[number], index.ids[number]):
+                item = grid.parts(index.cells[number])[2].item
+                raise InputError(f"Item {item!r} has the same open wording as another item. Reword one of them.")
 
     def manifests(self) -> list[log.Manifest]:
         return self._manifests
 
     def records(self) -> Iterator[bytes]:
-        return self._book.lines(self._earlier.plans.logged_ids())
+        yield self._panel.records()
 
-    def questions(self) -> Iterator[tuple[str, Asked]]:
-        """The requests to the chosen models, by id."""
-        models = [member for member in self._sending if member not in self._panel.members.values()]
-        return ((request, asked) for request, asked in self._book.asked.items() if asked.settings.member in models)
+    def probes(self) -> list[Cell]:
+        """Each chosen model's first question under each method."""
+        return [cell for cell in self._book.grid.first_cells() if cell.model in self._chosen] if self._book else []
+
+    def questions(self) -> Iterator[tuple[str, str, Body, list[int]]]:
+        """The requests to the chosen models: the id, the provider, the logical body and the repetitions."""
+        assert self.links and self._book
+        index, grid = self.links.index, self._book.grid
+        for number, cell in enumerate(index.cells):
+            model, _, key = grid.parts(cell)
+            if model in self._sending:
+                settings = self._book.mould(model, key).settings
+                body, repetitions = settings.body | {"messages": grid.messages(cell)}, index.repetitions[number]
+                yield index.ids[number], settings.member.record.provider, body, repetitions_in(repetitions)
 
     def requests(self, ids: Collection[str]) -> Iterator[EncodedRequest]:
-        return (self._book.encoded(request) for request in ids if request in self._book.asked)
+        for request in ids:
+            if check := self._panel.checks.get(request):
+                yield check.encoded(request)
+            elif self.links and self._book and (place := self.links.index.place_of(request)):
+                yield self._book.at(place)
 
     def work(self, history: History, scope: Scope) -> Work:
-        work, book = Work([], judges=[judge.target for judge in self._panel.members.values()]), self._book
-        limits: dict[str, int] = {}
-        if scope.probing:
-            limits = dict.fromkeys(book.asked, 0) | {cell.request: 1 for cell in self.probes}
-        elif stages := self._stages:
-            work.manifests = stages.advance(history, scope.shard) if scope.sending else []
-            work.unsettled = len(stages.unsettled(scope.shard))
-            scope.homes, limits = stages.homes, stages.limits(at_most=not scope.sending)
-        for member in self._sending:
-            own = [
-                book.encoded(request)
-                for request, asked in book.asked.items()
-                if asked.settings.member is member and asked.parent is None
-            ]
-            queue = Queue(member.target, own.__getitem__)
-            work.queues.append(queue)
-            for request in own:
-                repetitions, done = book.asked[request.id].repetitions, history.done.get(request.id, 0)
-                if request.id in limits:
-                    repetitions = repetitions[: bisect_left(repetitions, limits[request.id])]
-                scope.enqueue(
-                    work,
-                    queue,
-                    request.id,
-                    repetitions,
-                    done,
-                    request.worst + request.hold,
-                    request.hold,
-                    request.sure_follow_ups,
-                )
-        self._add_follow_ups(work, history, scope, limits)
+        work = Work([], judges=[judge.target for judge in self._panel.members.values()])
+        if self._whole and self._whole.can_be_summed and scope.is_whole and not (history.answered or self._stages):
+            self._whole.add_to(work, self._sending)
+        elif self.links and self._book:
+            limits = self._limits(work, self.links, history, scope)
+            add_questions(work, self._book, self.links.index, self._sending, history, scope, limits)
+            add_follow_ups(work, self._book, self.links.index, self._sending, history, scope, limits)
+        self._add_checks(work, history, scope)
         return work
 
-    def _add_follow_ups(self, work: Work, history: History, scope: Scope, limits: Mapping[str, int]) -> None:
-        book = self._book
-        parents = {
-            request: asked.parent
-            for request, asked in book.asked.items()
-            if asked.parent and book.asked[asked.parent].settings.member in self._sending
-        }
-        for request, parent in parents.items():
-            judge = book.asked[request].settings.member
-            work.done[judge.target.name] += scope.count_own(parent, history.follow_ups_done.get(request, 0))
-        # Equal replies share one call: that of a job which is out already, in any shard, or else of our first.
-        out = {job for job in history.topics if scope.withholds(*job)}
-        work.topics = history.settled | {history.topics[job] for job in out}
-        for job, reply_at in history.waiting.items():
-            request, repetition = job
-            if request not in parents or not scope.owns(parents[request], repetition):
-                continue
-            if scope.probing and repetition >= limits[parents[request]]:
-                continue
-            if (topic := history.topics.get(job)) and job not in out:
-                if topic in work.topics:
-                    continue
-                work.topics.add(topic)
-            work.left += 1
-            if not scope.withholds(request, repetition):
-                work.follow_ups.append((book.encoded(request), repetition, reply_at))
-        work.follow_ups.sort(key=lambda waiting: waiting[1:])
+    def _limits(self, work: Work, links: StudyLinks, history: History, scope: Scope) -> list[int] | None:
+        """By a request's number: how many repetitions may be sent now, unless that is all."""
+        if scope.probing:
+            probes = {links.number_of(cell.request) for cell in self.probes()}
+            return [int(number in probes) for number in range(len(links.repetitions))]
+        if not (stages := self._stages):
+            return None
+        work.manifests = stages.advance(history, scope.shard) if scope.sending else []
+        work.unsettled = len(stages.unsettled(scope.shard))
+        scope.home_of = stages.home_of if scope.shard[1] > 1 else None
+        return stages.limits(at_most=not scope.sending)
+
+    def _add_checks(self, work: Work, history: History, scope: Scope) -> None:
+        for judge in self._panel.members.values():
+            checks = [
+                check.encoded(request)
+                for request, check in self._panel.checks.items()
+                if check.settings.member is judge and not scope.probing
+            ]
+            queue = ListedQueue(judge.target, checks.__getitem__)
+            work.queues.append(queue)
+            for key, check in enumerate(checks):
+                scope.enqueue(work, queue, key, check.id, (0,), history.done.get(check.id, 0), check.worst)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from runner.errors import InputError
 from runner.log.identity import digest
-from runner.planning.request_book import shared_body
+from runner.planning.bodies import shared_body
 from runner.planning.roster import Member, Roster
 from runner.replies.own_labels import LabelReader
 from runner.spec.job_file import JobLine

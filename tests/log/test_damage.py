@@ -61,7 +61,7 @@ def test_every_changed_byte_of_a_record_is_named_by_its_line(server):
     for at in [*range(ends[0] + 1), *range(ends[-2] + 1, len(whole))]:
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << chance.randrange(8)]) + whole[at + 1 :])
         damage = []
-        assert len(replay(RUN, {}, damage).done) == (11 if at < ends[0] else 10), at
+        assert len(replay(RUN, None, damage).done) == (11 if at < ends[0] else 10), at
         assert (damage[0].path, damage[0].line) == (path, 1 if at <= ends[0] else 12), at
 
 

@@ -35,7 +35,7 @@ def test_a_log_cut_at_any_byte_keeps_every_whole_record_and_says_where(tmp_path_
         segment.write_call(Result(f"r{number}", 0, text, "stop", 0.0))
     segment.close()
     readers = {
-        "calls": lambda damage: len(replay(run, {}, damage).done),
+        "calls": lambda damage: len(replay(run, None, damage).done),
         "money": lambda damage: read_money(run, damage).spend({}).total,
     }
     for kind, count_records in readers.items():
