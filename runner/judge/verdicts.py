@@ -2,11 +2,13 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from runner.replies import strip_reasoning
 from runner.survey.model import Item
 
+_SHORT_CHARACTERS = 80
 # The field, and its value if that is a flat list or one token that ends a JSON member.
 _VERDICT = re.compile(r'"answer"\s*:\s*(\[[^\[\]]*\](?=\s*[,}])|[^\s,{}\[\]]+(?=\s*(?:\}|,\s*")))?')
 
@@ -25,11 +27,19 @@ def verdict_format(item: Item) -> dict[str, Any]:
 
 def read_verdict(text: str, item: Item) -> tuple[int, ...] | None:
     """The options that the judge named: `(0,)` for unclassifiable, None unless there is one valid verdict."""
-    verdicts = {_checked(value, item) for value in _VERDICT.findall(strip_reasoning(text))}
+    read = _remembered if len(text) <= _SHORT_CHARACTERS else _read
+    return read(text, item.n_options, item.picks, item.kind)
+
+
+def _read(text: str, n_options: int, picks: int, kind: str) -> tuple[int, ...] | None:
+    verdicts = {_checked(value, n_options, picks, kind) for value in _VERDICT.findall(strip_reasoning(text))}
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
-def _checked(written: str, item: Item) -> tuple[int, ...] | None:
+_remembered = lru_cache(4096)(_read)
+
+
+def _checked(written: str, n_options: int, picks: int, kind: str) -> tuple[int, ...] | None:
     try:
         value = json.loads(written)
     except (ValueError, RecursionError):
@@ -39,7 +49,7 @@ def _checked(written: str, item: Item) -> tuple[int, ...] | None:
         return None
     if options == [0]:
         return (0,)
-    in_range = all(1 <= option <= item.n_options for option in options)
-    if not (in_range and 1 <= len(set(options)) == len(options) <= item.picks):
+    in_range = all(1 <= option <= n_options for option in options)
+    if not (in_range and 1 <= len(set(options)) == len(options) <= picks):
         return None
-    return tuple(sorted(options) if item.kind == "several" else options)
+    return tuple(sorted(options) if kind == "several" else options)

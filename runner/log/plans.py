@@ -32,7 +32,6 @@ class _UnreadRequest(msgspec.Struct, tag="request", gc=False): ...
 @dataclass
 class LoggedJudge:
     name: str
-    requests: dict[tuple[str, str, str], tuple[str, ...]]  # by the reply's request, instrument and item
     manifests: list[StudyManifest] = field(default_factory=list)  # those that have it
 
 
@@ -125,13 +124,11 @@ class Planned:
             self._add_judges(manifest)
 
     def _add_judges(self, manifest: StudyManifest) -> None:
-        judged = [cell for cell in manifest.cells if cell.judge_requests]
-        for number, (judge_id, record) in enumerate(manifest.judges.items()):
+        for judge_id, record in manifest.judges.items():
             self.judge_frames.setdefault(judge_id, []).append(manifest.survey.wording.frames)
-            judge = self.judges.setdefault(judge_id, LoggedJudge("", {}))
+            judge = self.judges.setdefault(judge_id, LoggedJudge(""))
             judge.name = record.name
             judge.manifests.append(manifest)
-            judge.requests |= {(cell.request, cell.instrument, cell.item): cell.chains[number] for cell in judged}
 
 
 def read_plans(run: Path, *, may_be_new: bool = False) -> Planned:

@@ -128,9 +128,8 @@ class Stages:
         settled = {row[:-1]: row[-1] for row in rows.group_by(*CELL, "item").agg(first_waiting).iter_rows()}
         scored = {each.cell: each for each in cell_scores(rows, manifest.survey)}
         for cell in sorted(cells):
-            items = sorted(
-                item.id for item in manifest.survey.wording.instruments[cell[CELL.index("instrument")]].items
-            )
+            instrument = manifest.survey.wording.instruments[cell[CELL.index("instrument")]]
+            items = sorted(item.id for item in instrument.items)
             # With no human key there is no score to stop on, and with no sampling noise no call to save.
             if cell not in scored or cell[CELL.index("method")] in EXACT_METHODS:
                 yield CellStage(cell, dict.fromkeys(items, most), last=True)

@@ -109,7 +109,7 @@ def test_a_resume_keeps_the_wording_that_it_began_with(server, monkeypatch):
 
 def test_a_resume_keeps_the_country_names_that_it_began_with(server, monkeypatch):
     assert calls_for(server, countries=["JPN"], languages=["bn"]) == 11
-    monkeypatch.setattr("runner.planning.questions.iso_name", lambda code, language: "Nippon")
+    monkeypatch.setattr("runner.planning.kept.iso_name", lambda code, language: "Nippon")
     assert calls_for(server, countries=["JPN"], languages=["bn"]) == 0
     calls_for(server, {"out": "new"}, countries=["JPN"], languages=["bn"])
     assert "Nippon" in server.calls[-1].prompt
