@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import runner
+from runner.grid.requests import RunRequests
+from runner.log.plans import read_plans
 from tests.driving import cli, finish, logged, start, study, write_study
 from tests.loopback import Answer
 from tests.loopback.script import default_reply
@@ -40,7 +42,8 @@ def test_each_shard_counts_its_own_replies_and_verdicts(server):
 def test_a_verdict_is_in_the_segment_of_its_reply(server):
     for index in range(3):
         runner.run(study(**GRID), shard=(index, 3), report=False)
-    parents = {request["id"]: request.get("parent") for request in logged("outputs/study", "request")}
+    requests = RunRequests(read_plans(Path("outputs/study"))).look_up(r["request"] for r in logged("outputs/study"))
+    parents = {request.id: request.parent for request in requests.values()}
     verdicts = 0
     for path in Path("outputs/study/log").glob("*.calls.jsonl"):
         jobs = {(r["request"], r["repetition"]) for r in map(json.loads, path.read_bytes().split(b"\n")[1:-1])}
