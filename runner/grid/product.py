@@ -49,6 +49,7 @@ class ProductGrid(Grid):
         assert manifest.design
         self.design = manifest.design
         self.languages = {code: at for at, code in enumerate(dict.fromkeys(code for _, code in self.design.places))}
+        self._form = lru_cache(KEPT_QUESTIONS)(self.form)
         self._question = lru_cache(KEPT_QUESTIONS)(self._new_question)
         self._texts = lru_cache(256)(self._new_texts)
         self._asked = lru_cache(4)(self._new_asked)
@@ -64,7 +65,7 @@ class ProductGrid(Grid):
         return self._question(key, country_name) if general.names_country else general
 
     def _new_question(self, key: FormKey, country_name: str) -> Question:
-        return Question(self.manifest.survey.wording, self.form(key), country_name)
+        return Question(self.manifest.survey.wording, self._form(key), country_name)
 
     def _request_id(self, model: int, method: str) -> Callable[[bytes], str]:
         """From its prompt's id."""

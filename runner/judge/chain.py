@@ -5,7 +5,6 @@ The engine walks the chain call by call (`StudyLinks`), and the tables a column 
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from operator import attrgetter
 
 from runner.grid.cells import Grid
 from runner.grid.index import RequestIndex
@@ -13,13 +12,11 @@ from runner.judge.prompt import TRIES as TRIES
 from runner.judge.verdicts import read_verdict
 from runner.log.history import FollowUp
 from runner.log.identity import digest
-from runner.log.manifest import StudyManifest
 from runner.log.records import Result
 from runner.replies import strip_reasoning
 from runner.replies.notes import read_by_rules
 from runner.replies.reading import Reading
-from runner.survey.design import METHODS
-from runner.survey.forms import Form, items_of
+from runner.survey.forms import Form
 
 
 def goes_to_judge(form: Form, reading: Reading) -> bool:
@@ -31,26 +28,6 @@ def goes_to_judge(form: Form, reading: Reading) -> bool:
 def topic_of(prompt: str, text: str) -> str:
     """Closed replies with one topic say the same to the same question, so one verdict serves them all."""
     return digest(prompt, strip_reasoning(text).strip())
-
-
-def forms_of(manifest: StudyManifest) -> tuple[list[Form], list[int]]:
-    """The study's forms, and for each cell the index of its own."""
-    items = items_of(manifest.survey.wording)
-    shown = attrgetter("instrument", "item", "language", "paraphrase", "method", "option_order")
-    numbers: dict[tuple[str, str, str, int, str, Sequence[int] | None], int] = {}
-    form_of_cell = [numbers.setdefault(shown(cell), len(numbers)) for cell in manifest.cells]
-    forms = [
-        Form(
-            item=items[instrument, item].worded(language, paraphrase),
-            language=language,
-            method=METHODS[method],
-            order=order,
-            reasoning_first=manifest.spec.get("reasoning_first", False),
-            has_judge=METHODS[method].has_judge(manifest.judge_unreadable),
-        )
-        for instrument, item, language, paraphrase, method, order in numbers
-    ]
-    return forms, form_of_cell
 
 
 def wants_verdict(form: Form, reply: Result) -> bool:
