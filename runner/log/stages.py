@@ -38,7 +38,8 @@ class NarrowedStudy(StudyManifest, frozen=True, kw_only=True):
 
 
 def narrowed(manifest: StudyManifest, stages: Mapping[Levels, CellStage], otherwise: int) -> NarrowedStudy:
-    return NarrowedStudy(**asdict(manifest) | {"stages": stages, "otherwise": otherwise})
+    fields = {name: getattr(manifest, name) for name in StudyManifest.__struct_fields__}
+    return NarrowedStudy(**fields, stages=stages, otherwise=otherwise)
 
 
 def levels_of(**levels: object) -> Levels:
