@@ -1,5 +1,6 @@
 """What a reader must know before trusting a study's figures: `warnings.csv`, with a row a kind, the gravest first."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -272,11 +273,11 @@ def _reference(evidence: Evidence) -> Iterator[Caution]:
     yield from (Caution("reference", gap) for gap in gaps)
 
 
-def ignored_schema(answers: pl.DataFrame) -> Iterator[Caution]:
+def ignored_schema(parts: Iterable[pl.DataFrame]) -> Iterator[Caution]:
     """For a study whose closed answers were constrained: a host may take a schema without enforcing it."""
-    whole = answers.filter(pl.col("method").is_in(CLOSED_METHODS), ~pl.col("cut"), pl.col("outcome") != "refused")
-    free = whole.filter(~pl.col("text").str.contains("{", literal=True))
-    for model, n in free["model"].value_counts().sort("model").iter_rows():
+    whole = pl.col("method").is_in(CLOSED_METHODS) & ~pl.col("cut") & (pl.col("outcome") != "refused")
+    free = whole & ~pl.col("text").str.contains("{", literal=True)
+    for model, n in sorted(Counter(model for part in parts for model in part.filter(free)["model"]).items()):
         text = (
             f"{count(n, 'closed reply', 'closed replies')} of {model} came without JSON: its host ignored the schema."
         )

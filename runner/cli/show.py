@@ -128,8 +128,11 @@ def _show_scores(results: "Results") -> None:
     answers, alignment = results.answers, results.tables["alignment"]
     keys = ["model", *(column for column in PER_STUDY if answers[column].n_unique() > 1), "method"]
     outcomes = answers["outcome"].unique().sort()
-    counts = answers.group_by(keys, maintain_order=True).agg(
-        (pl.col("outcome") == outcome).sum().alias(outcome) for outcome in outcomes
+    sizes = answers.lazy().group_by(*keys, "outcome", maintain_order=True).len().collect(engine="streaming")
+    counts = (
+        sizes.cast({pl.Categorical: pl.String})
+        .group_by(keys, maintain_order=True)
+        .agg(pl.col("len").filter(pl.col("outcome") == outcome).sum().alias(outcome) for outcome in outcomes)
     )
     scores = ("hard", "soft", "soft_human", "soft_blind")
     # A baseline is over the same cells as the score, or is left out.

@@ -7,14 +7,16 @@ from pathlib import Path
 import polars as pl
 
 from runner.analysis.agreement import FIT_ACCURACY
+from runner.analysis.coded import Answers, code_answers
 from runner.analysis.findings import Circumstances
 from runner.analysis.tables import analyse
 from runner.analysis.usage import summarise_usage
 from runner.analysis.warnings import Caution, Evidence, ignored_schema, warnings
 from runner.answers.callers import unused_replies
-from runner.answers.study import REPLY, in_full, read_study, spelled
-from runner.answers.transcripts import Transcripts, transcripts_of
+from runner.answers.study import TEXT_ROWS, in_full, read_study
+from runner.answers.transcripts import transcripts_of
 from runner.judge.checks.tables import judge_tables
+from runner.log.derived import Derived
 from runner.log.manifest import ModelRecord
 from runner.log.money import read_money
 from runner.log.plans import Planned, read_plans
@@ -23,25 +25,26 @@ from runner.spec.model import EQUIVALENCE_MARGIN
 from runner.survey.model import Survey
 
 
-def build_results(run: Path) -> Results:
-    return results_of(read_plans(run))
+def build_results(run: Path, derived: Derived | None = None) -> Results:
+    return results_of(read_plans(run), derived or Derived(run))
 
 
-def results_of(planned: Planned) -> Results:
-    study = read_study(planned)
+def results_of(planned: Planned, derived: Derived | None = None) -> Results:
+    """Without `derived`, from the log alone."""
+    study = read_study(planned, derived)
     manifest = study.manifest
     spend = read_money(planned.run, planned.damage).spend(study.calls.costs.known)
     usage = summarise_usage(study)
     about_judges, verdicts = judge_tables(study)
     tables = usage.tables | about_judges
-    slim = study.slim_answers
-    answers, margin = in_full(study.calls.lines, slim), manifest.spec.get("equivalence_margin", EQUIVALENCE_MARGIN)
+    answers, margin = study.slim_answers, manifest.spec.get("equivalence_margin", EQUIVALENCE_MARGIN)
+    coded = code_answers(answers, manifest.survey)
     logged = [*(Caution("damaged_log", text) for text in planned.warnings()), *usage.warnings]
     logged += [Caution("unused_replies", text) for text in unused_replies(study)]
     if planned.may_be_outdated:
         logged.append(Caution("partial", "The results may be partial, since the newest plan may have been lost."))
     if manifest.spec.get("answer_format") == "constrained":
-        logged += ignored_schema(answers)
+        logged += ignored_schema(map(study.with_text, answers.iter_slices(TEXT_ROWS)))
     return Results(
         folder=planned.run,
         name=manifest.name,
@@ -49,8 +52,8 @@ def results_of(planned: Planned) -> Results:
         survey=manifest.survey,
         answers=answers,
         tables=finished(
-            analyse(answers, manifest.survey, manifest.seed, _circumstances(tables, margin, manifest.judge)) | tables,
-            answers,
+            analyse(coded, manifest.survey, manifest.seed, _circumstances(tables, margin, manifest.judge)) | tables,
+            coded,
             manifest.survey,
             logged,
             manifest.stopping.margin if manifest.stopping else None,
@@ -59,15 +62,10 @@ def results_of(planned: Planned) -> Results:
         equivalence_margin=margin,
         manifest=manifest,
         spend=spend,
-        transcripts=partial(_with_transcripts, transcripts_of(study), slim),
+        transcripts=transcripts_of(study),
+        in_full=partial(in_full, study.calls.lines),
         verdicts=verdicts,
     )
-
-
-def _with_transcripts(transcripts: Transcripts, slim: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
-    numbered = spelled(slim).select(REPLY).with_row_index().unique(REPLY)
-    rows = slim[answers.select(REPLY).join(numbered, on=REPLY, how="left", maintain_order="left")["index"]]
-    return answers.hstack(transcripts(rows).drop(answers.columns, strict=False))
 
 
 def _circumstances(tables: dict[str, pl.DataFrame], margin: float, judge: ModelRecord | None) -> Circumstances:
@@ -88,7 +86,7 @@ def has_unfit_judge(tables: dict[str, pl.DataFrame]) -> bool:
 
 def finished(
     tables: dict[str, pl.DataFrame],
-    answers: pl.DataFrame,
+    answers: Answers,
     survey: Survey,
     logged: Iterable[Caution] = (),
     margin: float | None = None,

@@ -16,6 +16,7 @@ from runner.commands.labels import unlabelled
 from runner.commands.publish import SCORING_FILE, Scoring
 from runner.commands.score import scored_results
 from runner.errors import InputError
+from runner.log.derived import Derived
 from runner.log.files import holds_a_log
 from runner.log.manifest import JobsManifest
 from runner.log.plans import read_plans
@@ -49,8 +50,8 @@ def load(run_dir: str | Path, *, labels: Sequence[str] | None = None, json: bool
     if planned is None:
         results = read_scored(folder)
         return RunFrames(results.answers, results.tables, results.warnings)
-    results = results_of(planned)
-    return RunFrames(results.answers, results.tables, results.warnings)
+    results = results_of(planned, Derived(folder))
+    return RunFrames(results.in_full(results.answers), results.tables, results.warnings)
 
 
 def read_scored(folder: Path) -> Results:

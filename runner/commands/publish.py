@@ -5,12 +5,14 @@ from pathlib import Path
 
 import msgspec
 
+from runner.answers.parquet import write_parquet
 from runner.combining.source import Provenance
 from runner.commands.build import build_results
 from runner.errors import OutputError
-from runner.files.saving import Drafts, for_parquet
+from runner.files.saving import Drafts
 from runner.files.spreadsheet import write_csv
 from runner.judge.checks.tables import JUDGE_TABLES
+from runner.log.derived import Derived
 from runner.log.files import require_run
 from runner.log.locks import RunLocks
 from runner.report.results import Results
@@ -18,8 +20,6 @@ from runner.spec.model import EQUIVALENCE_MARGIN
 from runner.survey.model import Survey
 
 SCORING_FILE = "scoring.json"
-
-_ROW_GROUP = 50_000  # a group is held in memory while it is written, long replies and all
 
 
 class Scoring(msgspec.Struct, frozen=True):
@@ -34,7 +34,9 @@ class Scoring(msgspec.Struct, frozen=True):
 def publish(run: Path, notify: Callable[[str], None], *, report: bool = True) -> Results:
     require_run(run)
     with RunLocks(run, notify).publishing():
-        return write_all(build_results(run), notify, report=report)
+        results = build_results(run, derived := Derived(run, keeps=True))
+        derived.drop_unused()
+        return write_all(results, notify, report=report)
 
 
 def write_all(results: Results, notify: Callable[[str], None], *, report: bool = True) -> Results:
@@ -56,10 +58,11 @@ def write_all(results: Results, notify: Callable[[str], None], *, report: bool =
 def write_results(results: Results) -> None:
     folder = results.folder
     with Drafts() as drafts:
-        for name, frame in {"answers": results.answers, "verdicts": results.verdicts}.items():
-            if frame is not None:
-                with drafts.of(folder / f"{name}.parquet") as file, for_parquet(file) as sink:
-                    frame.write_parquet(sink, row_group_size=_ROW_GROUP)
+        with drafts.of(folder / "answers.parquet") as file:
+            write_parquet(results.answers, file, results.in_full)
+        if results.verdicts is not None:
+            with drafts.of(folder / "verdicts.parquet") as file:
+                write_parquet(results.verdicts, file)
         for name, table in results.tables.items():
             with drafts.of(folder / "tables" / f"{name}.csv") as file:
                 write_csv(table, file)

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 from msgspec.structs import replace
 
+from runner.analysis.coded import code_answers
 from runner.analysis.findings import Circumstances
 from runner.analysis.tables import analyse
 from runner.analysis.warnings import Caution
@@ -147,7 +148,8 @@ def scored_results(
         tables = _combined_tables(answers, survey, seed, margin, provenance)
     else:
         cautions = [Caution("partial", text) for text in _unread(answers, survey)]
-        tables = finished(analyse(answers, survey, seed, Circumstances(margin=margin)), answers, survey, cautions)
+        coded = code_answers(answers, survey)
+        tables = finished(analyse(coded, survey, seed, Circumstances(margin=margin)), coded, survey, cautions)
     return Results(
         folder=folder,
         name=name,
@@ -166,8 +168,9 @@ def _combined_tables(
 ) -> dict[str, pl.DataFrame]:
     answers = with_one_judge(answers)
     circumstances = Circumstances(margin=margin, judge=provenance.unfit_judge, judge_unfit=bool(provenance.unfit_judge))
-    tables = analyse(answers, survey, seed, circumstances) | {"sources": provenance.table()}
-    return finished(tables, answers, survey, provenance.cautions)
+    coded = code_answers(answers, survey)
+    tables = analyse(coded, survey, seed, circumstances) | {"sources": provenance.table()}
+    return finished(tables, coded, survey, provenance.cautions)
 
 
 def check_folder(path: Path, out: Path) -> None:

@@ -135,10 +135,11 @@ def _folder_source(folder: Path, label: str) -> Source:
     results = results_of(read_plans(folder))
     manifest, versions = results.manifest, results.tables["model_versions"]
     assert manifest
+    answers = results.in_full(results.answers)
     return Source(
         label=label,
         kind="run",
-        answers=results.answers,
+        answers=answers,
         survey=results.survey,
         seed=results.seed,
         margin=results.equivalence_margin,
@@ -147,7 +148,7 @@ def _folder_source(folder: Path, label: str) -> Source:
         judge_unfit=has_unfit_judge(results.tables),
         stamps=cache(partial(logged_stamps, folder)),
         versions=versions,
-        facts=study_facts(manifest, results.answers),
+        facts=study_facts(manifest, answers),
         model_facts={record.name: model_facts(record, versions) for record in manifest.models},
     )
 

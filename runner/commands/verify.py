@@ -18,6 +18,7 @@ from runner.log.money import Costs, read_calls, read_money
 from runner.log.plans import Planned, read_plans
 
 _ANSWERS = Path("answers.parquet")
+_ROWS_AT_ONCE = 200_000
 _TOLERANCE = 1e-9  # a sum of floats depends on the order of its terms, and so on the machine
 
 
@@ -78,15 +79,15 @@ def _check_tables(planned: Planned, found: Verification, *, has_format_1: bool) 
 
 def _lacks_columns(answers: Path) -> bool:
     try:
-        return not set(ANSWERS) <= set(_read(answers).columns)
+        return not set(ANSWERS) <= set(_scan(answers).collect_schema())
     except (OSError, pl.exceptions.PolarsError):
         return False
 
 
-def _read(path: Path) -> pl.DataFrame:
+def _scan(path: Path) -> pl.LazyFrame:
     if path.suffix == ".csv":
-        return pl.read_csv(path, infer_schema=False, glob=False)
-    return pl.read_parquet(path, glob=False)
+        return pl.read_csv(path, infer_schema=False, glob=False).lazy()
+    return pl.scan_parquet(path, glob=False)
 
 
 def _difference(stored: Path, fresh: Path, *, older: bool = False, only: list[str] | None = None) -> str | None:
@@ -96,17 +97,24 @@ def _difference(stored: Path, fresh: Path, *, older: bool = False, only: list[st
     if filecmp.cmp(stored, fresh, shallow=False):
         return None
     try:
-        found, wanted = _read(stored), _read(fresh)
+        departure = _departure(_scan(stored), _scan(fresh), older=older, only=only)
     except (OSError, pl.exceptions.PolarsError):
         return f"{stored} cannot be read."
-    columns = only or (found.columns if older else dict.fromkeys([*wanted.columns, *found.columns]))
-    if found.height != wanted.height:
-        return f"{stored} does not follow from the log: it has {found.height:,} rows, not {wanted.height:,}."
-    for name in columns:
-        if name not in found or name not in wanted:
-            return f"{stored} does not follow from the log: its columns differ, as in `{name}`."
-        if (row := _first_unequal(found[name], wanted[name])) is not None:
-            return f"{stored} does not follow from the log: see `{name}` in row {row + 1:,} of its data."
+    return departure and f"{stored} does not follow from the log: {departure}."
+
+
+def _departure(found: pl.LazyFrame, wanted: pl.LazyFrame, *, older: bool, only: list[str] | None) -> str | None:
+    height, wanted_height = (frame.select(pl.len()).collect().item() for frame in (found, wanted))
+    if height != wanted_height:
+        return f"it has {height:,} rows, not {wanted_height:,}"
+    has, wants = found.collect_schema(), wanted.collect_schema()
+    for name in only or (has if older else dict.fromkeys([*wants, *has])):
+        if name not in has or name not in wants:
+            return f"its columns differ, as in `{name}`"
+        for start in range(0, height, _ROWS_AT_ONCE):
+            columns = (frame.select(name).slice(start, _ROWS_AT_ONCE).collect()[name] for frame in (found, wanted))
+            if (row := _first_unequal(*columns)) is not None:
+                return f"see `{name}` in row {start + row + 1:,} of its data"
     return None
 
 

@@ -50,8 +50,10 @@ def call_frames(run: Path, damage: list[Damage], derived: Derived) -> Iterator[p
 def _of_block(derived: Derived, block: Block) -> pl.DataFrame | None:
     """None unless every line is sound. Only such a block is kept, under a checksum of its bytes as they now are."""
     key = derived.key("calls", block.file_name, block.position, block.number, len(block.data), crc32(block.data))
-    if (frame := derived.find(key)) is None and (frame := _parsed(block)) is not None:
-        derived.keep(key, frame)
+    if (frame := derived.find(key)) is None:
+        frame = _parsed(block)
+        if frame is not None and 4 * len(block.data) >= _BLOCK_BYTES:
+            derived.keep(key, frame)
     return frame
 
 

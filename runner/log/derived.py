@@ -19,7 +19,7 @@ from runner.errors import OutputError
 from runner.files.saving import replacing
 
 FOLDER = "derived"
-LEAST_ROWS = 5_000  # fewer are as quickly worked out again
+_LEAST_ROWS = 5_000  # fewer are as quickly worked out again
 
 
 class Derived:
@@ -35,7 +35,9 @@ class Derived:
         """`make` must follow from `sources` alone: frames, and values that their `repr` tells apart."""
         key = self.key(*sources)
         if (found := self.find(key)) is None:
-            self.keep(key, found := make())
+            found = make()
+            if found.height >= _LEAST_ROWS:
+                self.keep(key, found)
         return found
 
     def key(self, *sources: object) -> str:
@@ -60,7 +62,7 @@ class Derived:
         return None
 
     def keep(self, key: str, frame: pl.DataFrame) -> None:
-        if self._folder and self._keeps and frame.height >= LEAST_ROWS:
+        if self._folder and self._keeps:
             frame.write_parquet(content := BytesIO(), compression="lz4", statistics=False)
             path = self._folder / _name(key, content.getbuffer())
             with suppress(OutputError), replacing(path) as file:

@@ -48,7 +48,7 @@ def test_writers_at_once_leave_the_same_bytes_as_one(log):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(write_results, [build_results(log.run)] * 3))
     assert files(log.run) == first
-    assert_frame_equal(pl.read_parquet(log.run / "answers.parquet"), results.answers)
+    assert_frame_equal(pl.read_parquet(log.run / "answers.parquet"), results.in_full(results.answers))
 
 
 @pytest.mark.slow

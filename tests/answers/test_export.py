@@ -115,7 +115,7 @@ def test_an_export_scores_the_same_as_its_run(log, tmp_path, format):
     export(log.run, format, tmp_path / f"out.{format}")
     scored = score_file(tmp_path / f"out.{format}", tmp_path / "scored")
     assert run.answers["outcome"].n_unique() == 7
-    assert_frame_equal(scored.answers, run.answers.with_columns(pl.col("text").replace("", None)))
+    assert_frame_equal(scored.answers, run.in_full(run.answers).with_columns(pl.col("text").replace("", None)))
     assert scored.tables.keys() == run.tables.keys() - {"usage", "model_versions"}
     del scored.tables["warnings"]  # some are about the log
     for name, table in scored.tables.items():
