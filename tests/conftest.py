@@ -1,4 +1,5 @@
 import os
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -20,6 +21,13 @@ def _no_real_provider(monkeypatch):
     for name in BUILTIN_NAMES:
         monkeypatch.setenv(f"{name.upper()}_BASE_URL", "http://127.0.0.1:9/v1")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _local_model_on_one_thread():
+    """llama.cpp's threads spin while they wait for each other, which is most of the time beside other tests."""
+    with patch("providers.local.server._threads", return_value=1):
+        yield
 
 
 @pytest.fixture

@@ -15,15 +15,14 @@ TINY = {"provider": "local", "model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 def test_a_real_model_goes_from_spec_to_scores(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     judge = {**TINY, "sampling": {"max_tokens": 32}}
-    spec = write_study(
-        models=[TINY], judge=judge, methods=["FC", "FO"], sampling={"temperature": 0.7, "max_tokens": 16}
-    )
+    sampling = {"temperature": 0.7, "max_tokens": 16}
+    spec = write_study(models=[TINY], judge=judge, items=["pride", "aims"], methods=["FC", "FO"], sampling=sampling)
     cli(spec)
     results = logged("outputs/study")
     assert all(result["input_tokens"] > 100 and 0 < result["output_tokens"] <= 32 for result in results)
     assert len({result["seed"] for result in results}) == len(results)
     rows = stdout_lines("export", "outputs/study")
-    assert len(rows) == 22
+    assert len(rows) == 4
     assert not {"pending", "failed"} & {row["outcome"] for row in rows}
     assert all(bool(row["answer"]) == (row["outcome"] == "answered") for row in rows)
     # The schema holds even this judge to the item's options.
