@@ -66,7 +66,7 @@ def _scoring_judge(study: Study) -> Iterator[pl.DataFrame]:
 
 
 def _other_judges(study: Study) -> Iterator[pl.DataFrame]:
-    cells = study.rows["cell"].filter(study.rows["to_judge"]).unique()
+    cells = study.rows.select("cell", "request").filter(study.rows["to_judge"]).unique("cell")
     for judge in range(1, len(study.manifest.judges)):
         yield from _of_tries(study, judge_tries(study.grid, cells, judge), judge)
 
@@ -76,8 +76,8 @@ def _judges_of_any_cell(study: Study) -> Iterator[pl.DataFrame]:
     judged = [number for number, form in enumerate(study.forms) if form.has_judge]
     for cells in cell_frames(study.grid) if judged else ():
         for judge in range(len(study.manifest.judges)):
-            numbers = cells.filter(pl.col("form").is_in(judged))["cell"]
-            yield from _of_tries(study, judge_tries(study.grid, numbers, judge), judge)
+            theirs = cells.filter(pl.col("form").is_in(judged))
+            yield from _of_tries(study, judge_tries(study.grid, theirs, judge), judge)
 
 
 def unused_replies(study: Study) -> list[str]:

@@ -1,6 +1,7 @@
 """From a study's manifest and calls to a row for each question asked."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -82,21 +83,24 @@ def in_full(lines: ResultLines, rows: pl.DataFrame) -> pl.DataFrame:
 
 def read_study(planned: Planned, derived: Derived | None = None) -> Study:
     manifest, derived = planned.study(), derived or Derived()
-    calls = scan_calls(planned.run, planned.damage, derived)
-    reader = _Reader(grid_of(manifest), calls, derived)
-    rows, tries = reader.rows()
-    return Study(planned=planned, calls=calls, manifest=manifest, grid=reader.grid, rows=rows, tries=tries)
+    grid, plan = grid_of(manifest), sha256(msgspec.msgpack.encode(manifest)).hexdigest()
+    # Ids are worked out in Python while Polars parses the log.
+    with ThreadPoolExecutor(1) as other_core:
+        asked = other_core.submit(derived.frame, partial(asked_rows, grid), "asked", plan)
+        calls = scan_calls(planned.run, planned.damage, derived)
+    rows, tries = _Reader(grid, calls, derived, plan).answered(asked.result())
+    return Study(planned=planned, calls=calls, manifest=manifest, grid=grid, rows=rows, tries=tries)
 
 
 class _Reader:
-    def __init__(self, grid: Grid, calls: Calls, derived: Derived) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, calls: Calls, derived: Derived, plan: str) -> None:
+        self._grid = grid
         self._calls = calls
         self._derived = derived
-        self._manifest = sha256(msgspec.msgpack.encode(grid.manifest)).hexdigest()
+        self._plan = plan  # a digest of the manifest
 
-    def rows(self) -> tuple[pl.DataFrame, pl.DataFrame]:
-        rows = self._derived.frame(lambda: asked_rows(self.grid), "asked", self._manifest)
+    def answered(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """`Study.rows` and `Study.tries`, from `asked_rows`."""
         found = self._calls.attach(rows.select("request", repetition=SENT_AS))
         rows = rows.with_columns(*found.select("record", "error", "error_reasoning", id=job_number()))
         is_open = rows.select(_HAS_REPLY & _IS_OPEN).to_series()
@@ -108,9 +112,10 @@ class _Reader:
         judged = pl.concat([prose, self._judged(rows, to_judge & ~is_open)]).sort("row")
         judged = judged.filter(to_judge.gather(judged["row"]))
         verdicts = placed(rows.height, [(judged["row"], judged.drop("row", *_TRIES))])
+        judge = self._grid.manifest.judge
         rows = _settled(rows.with_columns(to_judge=to_judge), by_rules, verdicts).with_columns(
-            option_orders(self.grid).gather(rows["form"]),
-            judge=pl.when(_IS_OPEN).then(_word((judge := self.grid.manifest.judge) and judge.name)),
+            option_orders(self._grid).gather(rows["form"]),
+            judge=pl.when(_IS_OPEN).then(_word(judge.name if judge else None)),
             cut=(self._calls.results["finish"] == "length").gather(rows["record"]).fill_null(False),
             **{name: pl.lit(None, ANSWERS[name]) for name in DISTRIBUTION_COLUMNS},
         )
@@ -125,36 +130,40 @@ class _Reader:
 
     def _by_rules(self, replies: pl.DataFrame) -> pl.DataFrame:
         """From `form` and `record`. A reply is read only where no reading of it has been noted."""
-        forms, notes = self.grid.forms, self._calls.of(replies["record"], "reading")
+        forms, notes = self._grid.forms, self._calls.of(replies["record"], "reading")
         numbers, readings = read_notes(replies.select("form").hstack(notes), forms)
         unread = replies.with_row_index("row").filter(_HAS_REPLY & numbers.is_null())
         parts, count = [readings], readings.height
         for part in self._with_replies(unread):
             said = part.select("form", "text", "finish")
-            parts.append(self._derived.frame(partial(read_replies, said, forms), "read", self._manifest, said))
+            parts.append(self._derived.frame(partial(read_replies, said, forms), "read", self._plan, said))
             numbers.scatter(part["row"], pl.int_range(count, count + part.height, dtype=pl.UInt32, eager=True))
             count += part.height
         return pl.concat(parts, rechunk=True)[numbers]
 
     def _judged(self, rows: pl.DataFrame, chosen: pl.Series) -> pl.DataFrame:
         """For the chosen rows: their `row`, `_TRIES`, and what the judge made of them."""
-        replies = rows.select("cell", "form", "repetition", "record", "method").with_row_index("row").filter(chosen)
+        replies = (
+            rows.select("cell", "request", "form", "repetition", "record", "method")
+            .with_row_index("row")
+            .filter(chosen)
+        )
         replies = replies.sort("record", maintain_order=True)
         tries = [self._tries(part) for part in replies.iter_slices(TEXT_ROWS)]
         replies = replies.hstack(pl.concat([_TRIES.to_frame(), *tries], rechunk=True)).sort("row")
-        return replies.select("row", *_TRIES).hstack(judge_replies(self._calls, replies, self.grid.forms))
+        return replies.select("row", *_TRIES).hstack(judge_replies(self._calls, replies, self._grid.forms))
 
     def _tries(self, replies: pl.DataFrame) -> pl.DataFrame:
         closed = replies.select(pl.when(~_IS_OPEN).then("record")).to_series()
-        said = replies.select("cell", self._calls.lines.texts(closed))
+        said = replies.select("cell", "request", self._calls.lines.texts(closed))
 
         def make() -> pl.DataFrame:
-            tries = judge_tries(self.grid, said["cell"])
+            tries = judge_tries(self._grid, said)
             pairs = zip(tries["judge_prompt"].to_list(), said["text"].to_list(), strict=True)
             topics = pl.Series("topic", [prompt and topic_of(prompt, text) for prompt, text in pairs], pl.String)
             return tries.select(*TRIES, topics.str.decode("hex"))
 
-        return self._derived.frame(make, "tries", self._manifest, said)
+        return self._derived.frame(make, "tries", self._plan, said)
 
     def _with_distributions(self, rows: pl.DataFrame) -> pl.DataFrame:
         """With what is read as a distribution in place of what was read as a pick."""
@@ -162,12 +171,12 @@ class _Reader:
         chosen = rows.select(_HAS_REPLY & pl.col("method").is_in(DISTRIBUTION_METHODS)).to_series()
         if not chosen.any():
             return rows
-        old, forms = rows.select(changed), self.grid.forms
+        old, forms = rows.select(changed), self._grid.forms
         parts = [(pl.int_range(rows.height, dtype=pl.UInt32, eager=True), old)]
         for part in self._with_replies(rows.with_row_index("place").filter(chosen)):
             part = part.hstack(self._calls.of(part["record"], "position")).cast({pl.Categorical: pl.String})
             read = with_first_tokens(self._calls.lines.run, with_stated_shares(part, forms), forms)
-            parts.append((read["place"], read.select(changed).cast(dict(old.schema))))
+            parts.append((read["place"], read.select(changed).cast(old.schema)))
         return rows.with_columns(*placed(rows.height, parts))
 
 

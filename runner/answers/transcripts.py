@@ -58,40 +58,56 @@ class Transcripts:
     requests: RunRequests
     lines: ResultLines
 
-    def exported(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Some of `Study.rows`, as `answers.parquet` has them, with what an export adds."""
-        results, verdicts = self.lines.results(rows["record"]), self.lines.results(rows["judge_record"])
-        texts = [result and result.text for result in results]
-        rows = spelled(rows).with_columns(text=pl.Series(texts, dtype=pl.String))
-        cells = pl.concat([rows["cell"], rows["judge_cell"].drop_nulls()])
-        messages = messages_of(self.requests.of_cells(self.grid, cells))
-        judge_messages = [
-            _filled(messages[verdict.request], text, verdict)
-            if text is not None and verdict and verdict.request in messages
-            else None
-            for text, verdict in zip(texts, verdicts, strict=True)
-        ]
-        stamps = pl.Series(STAMP, [result and stamp_of(result) for result in results], pl.String)
-        details = call_columns(rows, messages, results).with_columns(stamps)
-        return (
-            rows.select(ANSWERS.names())
-            .hstack(details)
-            .with_columns(judge_messages=pl.Series(judge_messages, dtype=pl.String), verdict=rows["verdict"])
+    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Some of `Study.rows` in full, with `messages`, `judge_messages`, `reasoning` and `verdict`."""
+        results = self.lines.results(rows["record"])
+        worded, messages = self._worded(rows, results)
+        sent = {name: _json(messages[name]) for name in set(worded["request"].to_list()) & messages.keys()}
+        return worded.select(
+            *ANSWERS,
+            pl.Series("messages", list(map(sent.get, worded["request"].to_list())), pl.String),
+            "judge_messages",
+            pl.Series("reasoning", [each and _thinking(each) for each in results], pl.String).fill_null(
+                worded["error_reasoning"]
+            ),
+            "verdict",
         )
 
-    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The same, with only `messages`, `judge_messages`, `reasoning` and `verdict` added."""
-        return self.exported(rows).select(*ANSWERS, "messages", "judge_messages", "reasoning", "verdict")
+    def exported(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The same, with all that an export adds."""
+        results = self.lines.results(rows["record"])
+        worded, messages = self._worded(rows, results)
+        stamps = pl.Series(STAMP, [result and stamp_of(result) for result in results], pl.String)
+        return worded.select(*ANSWERS, *call_columns(worded, messages, results), stamps, "judge_messages", "verdict")
+
+    def _worded(self, rows: pl.DataFrame, results: list[Result | None]) -> tuple[pl.DataFrame, dict[str, Messages]]:
+        """`spelled`, with `text` and `judge_messages`; and the messages of their requests."""
+        judged = rows["judge_cell"].filter(rows["judge_record"].is_not_null())
+        messages = messages_of(self.requests.of_cells(self.grid, rows["cell"].to_list(), judged.to_list()))
+        judge_messages = [
+            _filled(messages[verdict.request], result.text, verdict)
+            if result and verdict and verdict.request in messages
+            else None
+            for result, verdict in zip(results, self.lines.results(rows["judge_record"]), strict=True)
+        ]
+        return spelled(rows).with_columns(
+            pl.Series("text", [result and result.text for result in results], pl.String),
+            pl.Series("judge_messages", judge_messages, pl.String),
+        ), messages
 
 
 def transcripts_of(study: Study) -> Transcripts:
     return Transcripts(study.grid, RunRequests(study.planned), study.calls.lines)
 
 
+def _thinking(result: Result) -> str | None:
+    return result.reasoning or split_reasoning(result.text)[1] or None
+
+
 def _details(result: Result) -> tuple[object, ...]:
     counted = result.input_tokens is not None
     return (
-        result.reasoning or split_reasoning(result.text)[1] or None,
+        _thinking(result),
         result.finish,
         result.input_tokens,
         result.cached_tokens if counted else None,

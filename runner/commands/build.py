@@ -1,13 +1,14 @@
 """From a run's log to its answers and tables."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from runner.analysis.agreement import FIT_ACCURACY
-from runner.analysis.coded import Answers, code_answers
+from runner.analysis.coded import Answers, CodedAnswers, code_answers
 from runner.analysis.findings import Circumstances
 from runner.analysis.tables import analyse
 from runner.analysis.usage import summarise_usage
@@ -25,39 +26,52 @@ from runner.spec.model import EQUIVALENCE_MARGIN
 from runner.survey.model import Survey
 
 
-def build_results(run: Path, derived: Derived | None = None) -> Results:
-    return results_of(read_plans(run), derived or Derived(run))
+def build_results(run: Path) -> Results:
+    return results_of(read_plans(run), Derived(run))
 
 
 def results_of(planned: Planned, derived: Derived | None = None) -> Results:
     """Without `derived`, from the log alone."""
+    return gather(planned, derived).analysed()
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """All that the log has to say. It does not hold the calls, so their memory is free for the analysis."""
+
+    results: Results  # with only the tables about calls and judges
+    coded: CodedAnswers
+    logged: list[Caution]
+
+    def analysed(self) -> Results:
+        results, manifest = self.results, self.results.manifest
+        assert manifest
+        circumstances = _circumstances(results.tables, results.equivalence_margin, manifest.judge)
+        tables = analyse(self.coded, results.survey, results.seed, circumstances) | results.tables
+        margin = manifest.stopping.margin if manifest.stopping else None
+        return replace(results, tables=finished(tables, self.coded, results.survey, self.logged, margin))
+
+
+def gather(planned: Planned, derived: Derived | None) -> Gathered:
     study = read_study(planned, derived)
     manifest = study.manifest
     spend = read_money(planned.run, planned.damage).spend(study.calls.costs.known)
     usage = summarise_usage(study)
     about_judges, verdicts = judge_tables(study)
-    tables = usage.tables | about_judges
     answers, margin = study.slim_answers, manifest.spec.get("equivalence_margin", EQUIVALENCE_MARGIN)
-    coded = code_answers(answers, manifest.survey)
     logged = [*(Caution("damaged_log", text) for text in planned.warnings()), *usage.warnings]
     logged += [Caution("unused_replies", text) for text in unused_replies(study)]
     if planned.may_be_outdated:
         logged.append(Caution("partial", "The results may be partial, since the newest plan may have been lost."))
     if manifest.spec.get("answer_format") == "constrained":
         logged += ignored_schema(map(study.with_text, answers.iter_slices(TEXT_ROWS)))
-    return Results(
+    results = Results(
         folder=planned.run,
         name=manifest.name,
         seed=manifest.seed,
         survey=manifest.survey,
         answers=answers,
-        tables=finished(
-            analyse(coded, manifest.survey, manifest.seed, _circumstances(tables, margin, manifest.judge)) | tables,
-            coded,
-            manifest.survey,
-            logged,
-            manifest.stopping.margin if manifest.stopping else None,
-        ),
+        tables=usage.tables | about_judges,
         warnings=[caution.text for caution in logged],
         equivalence_margin=margin,
         manifest=manifest,
@@ -66,6 +80,7 @@ def results_of(planned: Planned, derived: Derived | None = None) -> Results:
         in_full=partial(in_full, study.calls.lines),
         verdicts=verdicts,
     )
+    return Gathered(results, code_answers(answers, manifest.survey), logged)
 
 
 def _circumstances(tables: dict[str, pl.DataFrame], margin: float, judge: ModelRecord | None) -> Circumstances:

@@ -1,7 +1,7 @@
 """A study's cells as Polars frames. A request's id is the 12 bytes that its hex digits spell."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, starmap
 from operator import attrgetter
 
 import polars as pl
@@ -70,12 +70,12 @@ def _lists(values: Sequence[object], otherwise: range) -> pl.Series:
     return distinct.gather(pl.Series(list(map(places.__getitem__, values)), dtype=pl.UInt32))
 
 
-def judge_tries(grid: Grid, cells: pl.Series, judge: int = 0) -> pl.DataFrame:
-    """For each of these cells, which must have a judge: `judge_prompt`, and that judge's request for each try."""
-    numbers = cells.unique().sort()
-    rows = [(prompt, *chains[judge]) for prompt, chains in map(grid.verdicts, numbers)]
+def judge_tries(grid: Grid, cells: pl.DataFrame, judge: int = 0) -> pl.DataFrame:
+    """For each `cell` and `request`, which must have a judge: `judge_prompt`, and that judge's request for each try."""
+    distinct = cells.select("cell", pl.col("request").bin.encode("hex")).unique("cell").sort("cell")
+    rows = [(prompt, *chains[judge]) for prompt, chains in starmap(grid.verdicts, distinct.iter_rows())]
     tries = pl.DataFrame(rows, _TRIES, orient="row").with_columns(pl.col(*TRIES).str.decode("hex"))
-    return tries[numbers.search_sorted(cells)]
+    return tries[distinct["cell"].search_sorted(cells["cell"])]
 
 
 def logged_tries(planned: Planned, judge_id: str, replies: pl.DataFrame) -> pl.DataFrame:
@@ -87,7 +87,7 @@ def logged_tries(planned: Planned, judge_id: str, replies: pl.DataFrame) -> pl.D
         judged = [number for number, form in enumerate(grid.forms) if form.has_judge]
         for frame in cell_frames(grid):
             cells = frame.filter(pl.col("form").is_in(judged)).join(asked, on=_ASKED, how="semi")
-            tries = judge_tries(grid, cells["cell"], list(manifest.judges).index(judge_id))
+            tries = judge_tries(grid, cells, list(manifest.judges).index(judge_id))
             found.append(cells.select(_ASKED).hstack(tries.select(*TRIES)))
     newest = pl.concat(found).unique(_ASKED, keep="last")
     return asked.join(newest, on=_ASKED, how="left", maintain_order="left").select(*TRIES)

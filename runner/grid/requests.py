@@ -23,18 +23,17 @@ class RunRequests:
         self._planned = planned
         self._indexes: dict[ProductGrid, RequestIndex] = {}
 
-    def of_cells(self, grid: Grid, numbers: Iterable[int]) -> dict[str, Request]:
-        """By id, with those of the scoring judge's tries. The cost goes by the cells, not by the study."""
+    def of_cells(self, grid: Grid, numbers: Iterable[int], judged: Iterable[int]) -> dict[str, Request]:
+        """By id, with the scoring judge's tries for the cells in `judged`. The cost goes by the cells alone."""
         whole = grid.whole
         if not isinstance(whole, ProductGrid):
-            cells = map(grid.cell, set(numbers))
-            return self.look_up(request for cell in cells for request in (cell.request, *cell.judge_requests))
-        found = {}
-        for number in set(numbers):
+            tries = (request for number in set(judged) for request in grid.cell(number).judge_requests)
+            return self.look_up([*(grid.cell(number).request for number in set(numbers)), *tries])
+        found = {(request := whole.request(number)): _made(whole, request, Place(number)) for number in set(numbers)}
+        for number in set(judged):
             request = whole.request(number)
-            found[request] = _made(whole, request, Place(number))
-            for tries in whole.verdicts(number, request).chains[:1]:
-                found |= {name: _made(whole, name, Place(number, 0, at, request)) for at, name in enumerate(tries)}
+            for at, name in enumerate(whole.verdicts(number, request).chains[0]):
+                found[name] = _made(whole, name, Place(number, 0, at, request))
         return found
 
     def look_up(self, ids: Iterable[str | None]) -> dict[str, Request]:

@@ -5,13 +5,14 @@ The engine walks the chain call by call (`StudyLinks`), and the tables a column 
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from hashlib import sha256
 
 from runner.grid.cells import Grid
 from runner.grid.index import RequestIndex
 from runner.judge.prompt import TRIES as TRIES
 from runner.judge.verdicts import read_verdict
 from runner.log.history import FollowUp
-from runner.log.identity import digest
+from runner.log.identity import ID_LENGTH
 from runner.log.records import Result
 from runner.replies import strip_reasoning
 from runner.replies.notes import read_by_rules
@@ -27,7 +28,7 @@ def goes_to_judge(form: Form, reading: Reading) -> bool:
 
 def topic_of(prompt: str, text: str) -> str:
     """Closed replies with one topic say the same to the same question, so one verdict serves them all."""
-    return digest(prompt, strip_reasoning(text).strip())
+    return sha256(f"{prompt} {strip_reasoning(text).strip()}".encode(errors="surrogatepass")).hexdigest()[:ID_LENGTH]
 
 
 def wants_verdict(form: Form, reply: Result) -> bool:

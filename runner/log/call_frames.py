@@ -21,6 +21,7 @@ FINISH = pl.Enum(("stop", "length", "refusal"))
 COUNTS = ("cost", "written_off", "input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens")
 
 _BLOCK_BYTES = 1 << 24
+_CHECKED_BYTES = 1 << 17  # little enough to stay in the processor's cache
 _BOTH: dict[str, Any] = {"request": pl.String, "repetition": pl.Int64, "batch": pl.String}
 _FAILURE = pl.Schema(
     _BOTH | dict.fromkeys(COUNTS[:2], pl.Int64) | {"message": pl.String, "final": pl.Boolean, "reasoning": pl.String}
@@ -59,26 +60,30 @@ def _of_block(derived: Derived, block: Block) -> pl.DataFrame | None:
 
 def _parsed(block: Block) -> pl.DataFrame | None:
     """Polars takes some lines that the engine does not, so it gets only those whose seals show that we wrote them."""
-    lines = BytesIO(block.data).readlines()
-    if not block.seals.all_hold(lines, block.number):
-        return None
-    sizes = np.fromiter(map(len, lines), np.int64, len(lines))
+    content, lengths = BytesIO(block.data), list[int]()
+    while lines := content.readlines(_CHECKED_BYTES):
+        if not block.seals.all_hold(lines, block.number + len(lengths)):
+            return None
+        lengths += map(len, lines)
+    sizes = np.array(lengths, np.int64)
+    starts = sizes.cumsum() - sizes
     try:
-        rows = pl.read_ndjson(block.data, schema={"type": pl.String, **_RESULT})
-        rows = rows.with_columns(position=block.position + sizes.cumsum() - sizes, size=sizes)
+        rows = pl.read_ndjson(block.data, schema={"type": pl.String, **_RESULT}).rechunk()
+        rows = rows.with_columns(position=block.position + starts, size=sizes)
         is_result = rows.select((pl.col("type").eq_missing("result") & _IS_SOUND).fill_null(False)).to_series()
-        others = (~is_result).arg_true()
-        records = [decoder_for(CallRecord).decode(lines[line]) for line in others]
+        others = np.flatnonzero(~is_result.to_numpy())
+        records = [
+            decoder_for(CallRecord).decode(block.data[starts[line] : starts[line] + sizes[line]]) for line in others
+        ]
     except (pl.exceptions.PolarsError, *UNREADABLE):
         return None
-    failures = _frame(
-        Failure, _FAILURE, *(rows[name].gather(others).to_list() for name in ("position", "size")), records
-    )
+    failures = _frame(Failure, _FAILURE, (block.position + starts[others]).tolist(), sizes[others].tolist(), records)
     return _typed(rows.filter(is_result).drop("type"), failures)
 
 
 def _of_records(positions: list[int], sizes: list[int], records: list[Any]) -> pl.DataFrame:
-    return _typed(*(_frame(*kind, positions, sizes, records) for kind in ((Result, _RESULT), (Failure, _FAILURE))))
+    results = _frame(Result, _RESULT, positions, sizes, records)
+    return _typed(results, _frame(Failure, _FAILURE, positions, sizes, records))
 
 
 def _frame(kind: type, schema: pl.Schema, positions: list[int], sizes: list[int], records: list[Any]) -> pl.DataFrame:

@@ -95,7 +95,9 @@ class FileReader:
                 data, unended = data[:end], data[end:]
                 block = self._seals and Block(data, self._path.name, self._position, self._next_number, self._seals)
                 if data and block and (whole := take(block)) is not None:
-                    lines = data.count(b"\n")
+                    last = block.seals.number_of(data[data.rfind(b"\n", 0, -1) + 1 :])
+                    assert last
+                    lines = last + 1 - block.number  # far quicker than counting them
                     self._offset, self._lines_read = self._offset + end, self._lines_read + lines
                     self._next_number, self._spoilt = self._next_number + lines, 0
                     yield whole

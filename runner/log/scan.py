@@ -79,7 +79,8 @@ class Calls:
         return np.uint64((1 << self.results.height.bit_length()) - 1)
 
     def _high_bits(self, jobs: pl.DataFrame) -> NDArray[np.uint64]:
-        return jobs.select(job_number()).to_series().to_numpy() & ~self._low_bits
+        numbers: NDArray[np.uint64] = jobs.select(job_number()).to_series().to_numpy()
+        return numbers & ~self._low_bits
 
     def _first_results(self, jobs: pl.DataFrame) -> pl.Series:
         index, low = self._index, self._low_bits

@@ -28,8 +28,8 @@ class ResultLines:
     sizes: pl.Series
 
     def results(self, records: pl.Series) -> list[Result | None]:
-        positions = self.positions.gather(records)
-        found = records_at(self.run, "calls", Result, set(positions.drop_nulls()))
+        positions = self.positions.gather(records).to_list()
+        found = records_at(self.run, "calls", Result, set(positions) - {None})
         return list(map(found.get, positions))
 
     def texts(self, records: pl.Series) -> pl.Series:

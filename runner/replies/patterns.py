@@ -1,10 +1,11 @@
 """Regular expressions over words that are joined by spaces."""
 
 import re
+from collections.abc import Callable
 from functools import cache, cached_property
 
 # Most runs never need most expressions, so each is compiled at its first use. `re`'s own cache is slower, and forgets.
-compiled = cache(re.compile)
+compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 class WordPattern:
