@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from itertools import accumulate
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -22,6 +23,7 @@ from runner.report.study import StudyView
 from runner.survey.design import METHODS
 from runner.version import __version__
 
+_OPENING = 220  # characters
 _RIGHT_TO_LEFT = re.compile("{0}+(?:[ \u200c-]+{0}+)*".format("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"))
 
 
@@ -57,6 +59,12 @@ def _prose(text: str) -> Markup:
     return Markup(_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", page))
 
 
+def _opening(text: str) -> str:
+    """As many whole sentences as leave a phone's first screen room for the rest, and at least one."""
+    starts = list(accumulate(re.split(r"(?<=\.)(?= [A-Z])", text)))
+    return max((start for start in starts if len(start) <= _OPENING), key=len, default=starts[0])
+
+
 def _source(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
@@ -87,7 +95,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "prose": _prose, "dollars": dollars, "plain": plain}
+    environment.filters |= {"number": number, "prose": _prose, "dollars": dollars, "plain": plain, "opening": _opening}
     return environment
 
 

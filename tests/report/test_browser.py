@@ -145,7 +145,7 @@ def test_a_reader_unfolds_the_warnings_then_slices_points_at_and_saves_a_figure_
         return download.value.path().read_bytes()
 
     reader.press(page.locator("#warnings summary"))
-    expect(page.locator("#warnings li:visible")).to_have_count(tables["warnings"].height - 1)
+    expect(page.locator("#warnings li:visible").last).to_have_text(tables["warnings"]["text"][-1].replace("`", ""))
 
     reader.go_to("Alignment")
     assert saved(page.locator("#alignment button")) == (run[0] / "tables/alignment.tex").read_bytes()

@@ -4,7 +4,9 @@ import html
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
+import polars as pl
 import pytest
 
 from runner.cli.show import show_results
@@ -35,6 +37,16 @@ def test_the_page_has_every_finding_and_warning_and_no_other_claim(results, monk
         assert text in page
         page = page.replace(text, "")
     assert not re.search(r"points (higher|lower)|data cannot tell|is significant for|ahead of", page)
+
+
+@pytest.mark.slow
+def test_a_long_warning_opens_with_its_first_sentences_and_is_whole_in_the_fold(results, monkeypatch):
+    monkeypatch.setattr(write, "FIGURES", {})
+    text = f"It is grave. It is 2.5 times as grave. Here is {'why and ' * 30}how."
+    write.write_report(replace(results, tables=results.tables | {"warnings": pl.DataFrame({"text": [text]})}))
+    shown, _, folded = (results.folder / "report.html").read_text("utf-8").partition("<summary>In full")
+    assert "</b> It is grave. It is 2.5 times as grave.</p>" in shown
+    assert text in folded
 
 
 @pytest.mark.slow

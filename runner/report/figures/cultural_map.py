@@ -148,6 +148,10 @@ def _write_names(canvas: Canvas, labels: list[CountryLabel], taken: list[Box], f
                 taken.append(box)
                 if gap > 4:
                     canvas.line(label.x, label.y, x - dx * half, y - dy * 4, MUTED, 0.3)
+                # Faint arrows may run beneath it.
+                canvas.path(
+                    f"M{x - 0.9 * half:.1f},{y:.1f}h{1.8 * half:.1f}", stroke="white", stroke_width=6, opacity=0.7
+                )
                 canvas.text(x, y, label.text, "middle", bold=label.bold, fill=INK if label.bold else MUTED)
                 break
 

@@ -25,6 +25,7 @@ class StudySlice:
                 cells = cells.filter(pl.col(column) != control)
         present = {column: set(cells[column].unique()) for column in CELL}
         self.levels = {column: [level for level in study.levels[column] if level in present[column]] for column in CELL}
+        self._tests = {c: pl.col(c).is_in([*self.levels[c], None], nulls_equal=True) for c in CELL}
 
     def describe(self, rows: pl.DataFrame) -> str:
         """What some of the slice's rows cover, such as `3 models · Germany · English`."""
@@ -45,16 +46,15 @@ class StudySlice:
 
     def rows(self, name: str, *needed: str) -> pl.DataFrame:
         """The slice's rows of a table that have a value in the needed columns."""
-        known = (pl.col(column).is_not_nan() for column in needed)
-        return (table := self.study.table(name)).filter(*self._tests(table), *known)
+        rows = self.within(self.study.table(name))
+        return rows.filter(pl.col(column).is_not_nan() for column in needed) if needed else rows
 
     def within(self, table: pl.DataFrame, *ignored: str) -> pl.DataFrame:
         """A row that pools over a factor is in every slice of it."""
-        return table.filter(self._tests(table, *ignored))
-
-    def _tests(self, table: pl.DataFrame, *ignored: str) -> list[pl.Expr]:
-        columns = (column for column in CELL if column in table.columns and column not in ignored)
-        return [pl.lit(True), *(pl.col(c).is_in(self.levels[c]) | pl.col(c).is_null() for c in columns)]
+        tests = {column: test for column, test in self._tests.items() if column in table and column not in ignored}
+        for column in self.chosen.keys() & tests.keys():  # first, since they leave few rows
+            table = table.filter(tests.pop(column))
+        return table.filter(tests.values()) if tests else table
 
 
 def means(rows: pl.DataFrame, keys: Sequence[str], values: Sequence[str], bounds: Sequence[str] = ()) -> list[Record]:
