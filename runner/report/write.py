@@ -20,7 +20,7 @@ from runner.report.figures.slice_folders import NOTE, draw_again, slice_folders
 from runner.report.figures.slices import StudySlice
 from runner.report.figures.style import Figure, NothingToDrawError
 from runner.report.findings import picture
-from runner.report.grid import Grid
+from runner.report.grid import Block, Grid
 from runner.report.latex import to_latex
 from runner.report.methods import methods_paragraph
 from runner.report.page import Content, Drawn
@@ -30,9 +30,10 @@ from runner.report.tables import judge, paper, people, run, stability
 from runner.survey.design import CELL
 
 PAGE_BYTES = 14_500_000
-TABLE_BYTES = 1_200_000  # of the page, roughly, for one table
-FIGURE_BYTES = 900_000  # of the page, roughly, for the slices of one figure
-FILE_BYTES = 1_500_000  # of the page, for the LaTeX and CSV files that it can save
+# Of the page, roughly. The explorer has what these leave.
+TABLE_BYTES, ALL_TABLES_BYTES = 1_200_000, 4_000_000
+FIGURE_BYTES, ALL_FIGURES_BYTES = 900_000, 4_000_000  # for the slices
+FILE_BYTES = 1_500_000  # for the LaTeX and CSV files that it can save
 MOST_SLICES = 80  # in one figure's selector
 
 TABLES: dict[str, Callable[[StudyView], Grid]] = {
@@ -82,6 +83,7 @@ class _Report:
         self.folder = results.folder
         self.content = Content()
         self.drafts = drafts
+        self.room_for_tables, self.room_for_figures = ALL_TABLES_BYTES, ALL_FIGURES_BYTES
         self.lost_slices: list[Path] = []
         self._slice = cache(partial(_slice, self.study))
 
@@ -134,7 +136,8 @@ class _Report:
             if name not in OF_THE_RUN and (beyond := self.study.beyond_tables):
                 last = (count(len(levels), key, "countries" * (key == "country")) for key, levels in beyond.items())
                 table = replace(table, note=f"Rows for the last {listing(last)} are only in the CSV files.")
-            self.content.tables[name] = _for_the_page(table)
+            shown = self.content.tables[name] = _for_the_page(table, min(TABLE_BYTES, self.room_for_tables))
+            self.room_for_tables -= sum(map(_page_bytes, shown.blocks))
             latex = to_latex(name, table).encode()
             self._save(self.folder / "tables" / f"{name}.tex", latex)
             self._offer(f"{name}.tex", latex)
@@ -158,11 +161,11 @@ class _Report:
             return
         save_figure(self.drafts, self.folder / "figures" / name, pooled)
         drawn = self.content.figures[name] = Drawn(figure.title, figure.caption, [pooled])
-        room = FIGURE_BYTES
+        floor = max(0, self.room_for_figures - FIGURE_BYTES)
         for column in sorted(CELL, key=lambda column: len(self.study.levels[column])):
             if column in figure.shows_each or len(levels := self.study.levels[column]) < 2:
                 continue
-            if room <= 0 or len(drawn.drawings) + len(levels) > MOST_SLICES:
+            if self.room_for_figures <= floor or len(drawn.drawings) + len(levels) > MOST_SLICES:
                 drawn.left_out.append(column)
                 continue
             for level in levels:
@@ -171,8 +174,8 @@ class _Report:
                     drawing = draw(figure, self._slice((column, level)), title)
                     wide, narrow = (page.packed(svg.encode()) for svg in (drawing.wide, drawing.narrow))
                     drawn.drawings.append(Drawing(title=title, wide=wide, narrow=narrow))
-                    room -= len(wide) + len(narrow)
-                if room <= 0:
+                    self.room_for_figures -= len(wide) + len(narrow)
+                if self.room_for_figures <= floor:
                     drawn.left_out.append(column)
                     break
 
@@ -185,11 +188,12 @@ def _slice(study: StudyView, *chosen: tuple[str, str]) -> StudySlice:
     return StudySlice(study, {column: [level] for column, level in chosen})
 
 
-def _for_the_page(table: Grid) -> Grid:
-    sizes = accumulate(
-        sum(60 + 2 * len(cell.link) for row in block.rows for cell in row.cells) for block in table.blocks
-    )
-    kept = max(1, sum(size <= TABLE_BYTES for size in sizes))
+def _page_bytes(block: Block) -> int:
+    return sum(100 + sum(60 + 2 * len(cell.link) for cell in row.cells) for row in block.rows) + 400
+
+
+def _for_the_page(table: Grid, room: int) -> Grid:
+    kept = max(1, sum(size <= room for size in accumulate(map(_page_bytes, table.blocks))))
     if kept == len(table.blocks):
         return table
     note = f"To stay small, the page shows {kept} of its {len(table.blocks)} parts; the LaTeX file has the others."
