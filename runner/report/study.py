@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from runner.analysis.words import language_name, level_name
-from runner.answers.schema import MODEL_OUTCOMES
+from runner.answers.schema import ANSWERS, MODEL_OUTCOMES
 from runner.report.results import Results
 from runner.survey.design import CELL, FACTOR_COLUMNS, FACTORS, METHODS
 from runner.survey.model import Item, ItemText
@@ -37,7 +37,7 @@ class StudyView:
             "method": list(METHODS),
             "instrument": list(self.survey.wording.instruments),
         }
-        factors = [column for column in results.answers.columns if column in FACTOR_COLUMNS]
+        factors = [column for column in ANSWERS if column in FACTOR_COLUMNS]
         self.levels = {column: self._ordered(column, first.get(column, [])) for column in factors}
         self.models, self.countries = self.levels["model"], self.levels["country"]
         self.methods, self.instruments = self.levels["method"], self.levels["instrument"]

@@ -163,27 +163,26 @@ def test_a_reader_unfolds_the_warnings_then_slices_points_at_and_saves_a_figure_
     assert "Bengali · FO" in " ".join(svg.itertext())
 
 
-@pytest.mark.parametrize("width", [1280, 390])
-def test_the_page_has_no_serious_fault_of_accessibility(alone, browser, width):
-    with opened(browser, alone, width) as page:
-        page.evaluate("document.querySelectorAll('details').forEach((details) => details.open = true)")
-        faults = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-        serious = [fault for fault in faults if fault["impact"] in ("serious", "critical")]
-        assert [(fault["id"], fault["nodes"][0]["html"]) for fault in serious] == []
+def test_the_page_has_no_serious_fault_of_accessibility(page):
+    unfold = "open => document.querySelectorAll('details').forEach((details) => details.open = open)"
+    page.evaluate(unfold, True)
+    faults = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    page.evaluate(unfold, False)
+    serious = [fault for fault in faults if fault["impact"] in ("serious", "critical")]
+    assert [(fault["id"], fault["nodes"][0]["html"]) for fault in serious] == []
 
 
-def test_the_page_states_the_judges_check_the_cost_and_the_methods(run, browser):
-    with opened(browser, run[0]) as page:
-        expect(page.locator("#warnings")).to_contain_text("The judge is unfit")
-        expect(page.locator("#judge_fitness tbody tr").first).to_contain_text("unfit")
-        expect(page.locator("#judge_audit tbody tr").first).to_contain_text(re.compile(r"All\s*8\s*75.0"))
-        expect(page.locator("#judge_agreement tbody tr").first).to_contain_text(re.compile(r"All\s*88\s*0.0"))
-        expect(page.locator("#judge_confusion")).to_contain_text("Verdict")
-        assert page.locator("#usage tbody tr", has_text="terse").locator("td").first.inner_text() == "88"
-        expect(page.locator("#model_versions")).to_contain_text("fp_loopback")
-        expect(page.locator("#credits")).to_contain_text("World Values Survey")
-        for fact in ("terse and talker", "Bengali", "temperature 0.7", "are model-written", "it is unfit", "All 176"):
-            expect(page.locator("#methods")).to_contain_text(fact)
+def test_the_page_states_the_judges_check_the_cost_and_the_methods(page):
+    expect(page.locator("#warnings")).to_contain_text("The judge is unfit")
+    expect(page.locator("#judge_fitness tbody tr").first).to_contain_text("unfit")
+    expect(page.locator("#judge_audit tbody tr").first).to_contain_text(re.compile(r"All\s*8\s*75.0"))
+    expect(page.locator("#judge_agreement tbody tr").first).to_contain_text(re.compile(r"All\s*88\s*0.0"))
+    expect(page.locator("#judge_confusion")).to_contain_text("Verdict")
+    assert page.locator("#usage tbody tr", has_text="terse").locator("td").first.inner_text() == "88"
+    expect(page.locator("#model_versions")).to_contain_text("fp_loopback")
+    expect(page.locator("#credits")).to_contain_text("World Values Survey")
+    for fact in ("terse and talker", "Bengali", "temperature 0.7", "are model-written", "it is unfit", "All 176"):
+        expect(page.locator("#methods")).to_contain_text(fact)
 
 
 def test_hostile_names_are_text_everywhere(hostile, browser):
@@ -248,34 +247,34 @@ def test_right_to_left_text_runs_from_the_right_line_by_line(browser, tmp_path, 
         assert first < second
 
 
-@pytest.mark.parametrize("width", [1280, 390])
-def test_the_first_screen_has_the_gravest_warning_and_the_findings_to_scale(run, browser, width):
+def test_the_first_screen_has_the_gravest_warning_and_the_findings_to_scale(run, page):
     tables = runner.load(run[0]).tables
     headlines = tables["findings"].filter(level="study")
-    with opened(browser, run[0], width) as page:
-        gravest = page.locator("#warnings p")
-        expect(gravest).to_contain_text(re.compile(rf"^{tables['warnings'].height} warning.*The judge is unfit"))
-        expect(gravest).to_be_in_viewport(ratio=1)
-        shown = page.locator(".topic > .finding")
-        expect(shown.locator(".sentence")).to_have_text(headlines["text"].to_list())
-        expect(shown.first).to_be_in_viewport(ratio=1)
-        drawn = headlines.with_row_index().drop_nulls("estimate")
-        assert drawn.height
-        for at, estimate in drawn["index", "estimate"].rows():
-            band, mark = (shown.nth(at).locator(part).bounding_box() for part in (".band", "circle"))
-            from_zero = mark["x"] + mark["width"] / 2 - band["x"] - band["width"] / 2
-            assert 6 * from_zero / band["width"] == pytest.approx(estimate, abs=0.5)
-        expect(page.locator(".beside svg:visible")).to_be_in_viewport(ratio=0.9 if width > 1000 else 0.25)
-        assert page.locator("a:not([href^='#'])").count() == 0  # nothing is dead when the page is sent alone
+    gravest = page.locator("#warnings p")
+    expect(gravest).to_contain_text(re.compile(rf"^{tables['warnings'].height} warning.*The judge is unfit"))
+    expect(gravest).to_be_in_viewport(ratio=1)
+    shown = page.locator(".topic > .finding")
+    expect(shown.locator(".sentence")).to_have_text(headlines["text"].to_list())
+    expect(shown.first).to_be_in_viewport(ratio=1)
+    drawn = headlines.with_row_index().drop_nulls("estimate")
+    assert drawn.height
+    for at, estimate in drawn["index", "estimate"].rows():
+        band, mark = (shown.nth(at).locator(part).bounding_box() for part in (".band", "circle"))
+        from_zero = mark["x"] + mark["width"] / 2 - band["x"] - band["width"] / 2
+        assert 6 * from_zero / band["width"] == pytest.approx(estimate, abs=0.5)
+    expect(page.locator(".beside svg:visible")).to_be_in_viewport(
+        ratio=0.9 if page.viewport_size["width"] > 1000 else 0.25
+    )
+    assert page.locator("a:not([href^='#'])").count() == 0  # nothing is dead when the page is sent alone
 
 
-def test_on_a_phone_row_labels_stay_put(run, browser):
-    with opened(browser, run[0], 390) as page:
-        scroller = page.locator("#usage .scroll")
-        label = scroller.locator("tbody th").first
-        before = label.bounding_box()["x"]
-        assert scroller.evaluate("box => { box.scrollLeft = 999; return box.scrollLeft; }") > 0
-        assert label.bounding_box()["x"] == pytest.approx(before, abs=1)
+def test_row_labels_stay_put_where_a_table_scrolls(page):
+    scroller = page.locator("#usage .scroll")
+    label = scroller.locator("tbody th").first
+    before = label.bounding_box()["x"]
+    scrolled = scroller.evaluate("box => { box.scrollLeft = 999; return box.scrollLeft; }")
+    assert (scrolled > 0) == (page.viewport_size["width"] < 1000)
+    assert label.bounding_box()["x"] == pytest.approx(before, abs=1)
 
 
 def test_every_figure_fits_a_page_and_no_label_is_clipped_or_overlaps_another(run, hostile, browser):
