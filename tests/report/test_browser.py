@@ -89,6 +89,13 @@ def alone(run, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module", params=[1280, 390])
+def page(request, browser, alone):
+    """For tests that leave it as they found it."""
+    with opened(browser, alone, request.param) as page:
+        yield page
+
+
 @pytest.fixture(
     params=[(Mouse, 1280), (Mouse, 390), (Keyboard, 1280), (Keyboard, 390)], ids=lambda p: f"{p[0].__name__}-{p[1]}"
 )
