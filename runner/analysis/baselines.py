@@ -20,22 +20,32 @@ def score_baselines(questions: Questions) -> dict[str, Array]:
     columns = {name: np.full(questions.frame.height, np.nan) for name in names}
     for instrument in questions.survey.wording.instruments:
         for item, asked, _ in questions.by_item(instrument):
-            if not (keys := keys_of(questions.survey, instrument, item)):
+            if not (keys := keys_of(questions, instrument, item)):
                 continue
-            people = references(questions.survey, instrument, item)
+            people = references(questions, instrument, item)
             country = questions.country_among(asked, keys)
             asked, country = asked[country >= 0], country[country >= 0]
             studied, place = np.unique(country, return_inverse=True)
             codes = list(keys)
-            human = [_respondent(item, people[codes[number]]) for number in studied]
+            human = _respondents(item, [people[codes[number]] for number in studied])
             for metric, blind in _blind_sheet(item, list(keys.values())).items():
-                columns[f"{metric}_human"][asked] = np.array([scores[metric] for scores in human])[place]
+                columns[f"{metric}_human"][asked] = human[metric][place]
                 columns[f"{metric}_blind"][asked] = blind[country]
     return columns
 
 
-def _respondent(item: Item, people: ItemReference) -> dict[str, float]:
-    """The expected score of one of a country's people against its key.
+def _respondents(item: Item, countries: Sequence[ItemReference]) -> dict[str, Array]:
+    """By metric and country, the expected score of one of its people against its key."""
+    if not countries or item.picks > 1 or item.kind == "several":
+        each = [_of_several_picks(item, people) for people in countries]
+        return {metric: np.array([scores[metric] for scores in each]) for metric in METRICS}
+    shares = np.array([people.shares or (np.nan,) * item.n_options for people in countries])
+    by_answer = score(item, np.arange(1, item.n_options + 1)[:, None], [people.key for people in countries])
+    return {metric: (shares * scores.T).sum(axis=1) for metric, scores in by_answer.items()}
+
+
+def _of_several_picks(item: Item, people: ItemReference) -> dict[str, float]:
+    """One country's, as above.
 
     Shares do not say which options were named together, so a hard match of several picks is approximate: it takes
     them as independent, but for the item's own limits.
@@ -46,9 +56,6 @@ def _respondent(item: Item, people: ItemReference) -> dict[str, float]:
         sizes = reduce(np.convolve, zip(1 - first, first, strict=True), np.ones(1))  # the chance of naming so many
         allowed = max(sizes[: item.picks + 1].sum(), TOLERANCE)
         return {"hard": 100 * np.where(in_key, first, 1 - first).prod() / allowed, "soft": 100 * first[key].mean()}
-    if len(first) and item.picks == 1:
-        every_answer = np.arange(1, item.n_options + 1)[:, None]
-        return {metric: first @ scores[:, 0] for metric, scores in score(item, every_answer, [people.key]).items()}
     if len(first) and len(second) and item.picks == len(key) == 2:
         then = second[key[1]] / max(1 - second[key[0]], TOLERANCE)  # the first pick cannot be named again
         return {"hard": 100 * first[key[0]] * then, "soft": 100 * (first + second)[key].mean()}

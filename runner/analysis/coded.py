@@ -13,7 +13,7 @@ from runner.analysis.said import Said, shown_in
 from runner.answers.schema import ANSWERS, DISTRIBUTION_COLUMNS
 from runner.errors import InputError
 from runner.survey.design import EXACT_METHODS, FACTORS, QUESTION
-from runner.survey.model import PERSONA_FIELDS, Survey
+from runner.survey.model import PERSONA_FIELDS, ItemReference, Survey
 
 POOLED = tuple(factor.column for factor in FACTORS if factor.pooled)
 WORDING = (*QUESTION, *POOLED)
@@ -61,6 +61,16 @@ class CodedAnswers:
         """By row, whether a person drawn from a population gave it."""
         drawn: Array = self.people["drawn"].to_numpy()[self.person_of_row]
         return drawn
+
+    @cached_property
+    def references(self) -> dict[tuple[str, str], dict[str, ItemReference]]:
+        """By instrument and item, what each country's people answered."""
+        by_item: dict[tuple[str, str], dict[str, ItemReference]] = {}
+        for code, instruments in sorted(self.survey.reference.items.items()):
+            for instrument, known in instruments.items():
+                for item, reference in known.items():
+                    by_item.setdefault((instrument, item), {})[code] = reference
+        return by_item
 
     def wording_of_rows(self, first: int, end: int) -> tuple[slice, Array]:
         """The rows of the wordings from `first` up to `end`, and the wording of each."""

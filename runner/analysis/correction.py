@@ -65,12 +65,12 @@ def corrected_scores(answers: pl.DataFrame, survey: Survey) -> pl.DataFrame:
 
 
 def _alignment(questions: Questions) -> Iterator[_Sum]:
-    items, survey = items_of(questions.survey.wording), questions.survey
+    items = items_of(questions.survey.wording)
 
     def worth(metric: str, question: int, answer: list[int]) -> float:
         country, instrument, name = questions.frame.select("country", "instrument", "item").row(question)
         item = items[instrument, name]
-        key = keys_of(survey, instrument, item)[country]
+        key = keys_of(questions, instrument, item)[country]
         return float(score(item, np.array([answer]), [key])[metric][0, 0]) if answer else 0.0
 
     cells = Groups(questions["cell"])

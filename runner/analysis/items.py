@@ -42,7 +42,7 @@ def count_options(questions: Questions) -> OptionCounts:
     key, near_tie = np.full(len(sizes), "", dtype=object), np.zeros(len(sizes), dtype=bool)
     for instrument in questions.survey.wording.instruments:
         for item, asked, _ in questions.by_item(instrument):
-            if not (known := references(questions.survey, instrument, item)):
+            if not (known := references(questions, instrument, item)):
                 continue
             country = questions.country_among(asked, known)
             asked, country, unknown = asked[country >= 0], country[country >= 0], (np.nan,) * item.n_options

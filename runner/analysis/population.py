@@ -104,47 +104,90 @@ class _People:
 
 
 @dataclass(frozen=True)
+class _Items:
+    """An instrument's pick-one items."""
+
+    items: list[Item]
+    numbers: Array  # among all of the survey's
+    on_scale: Array  # by item and option
+    distances: Array  # by item, option and option
+
+    @classmethod
+    def of(cls, survey: Survey, instrument: str) -> "_Items":
+        numbered = enumerate(numbered_items(survey))
+        chosen = {at: item for at, (name, item) in numbered if name == instrument and item.picks == 1}
+        items = list(chosen.values())
+        options = np.arange(max((item.n_options for item in items), default=0))
+        longest = np.array([max(item.points - 1, 1) if item.kind == "ordinal" else 1 for item in items])
+        distances = 100 * np.minimum(np.abs(options[:, None] - options) / longest[:, None, None], 1)
+        return cls(
+            items, np.array(list(chosen)), options < np.array([item.points for item in items])[:, None], distances
+        )
+
+    def shares(self, human: Shares) -> Array:
+        """By item and option, of those who gave a point of the scale. All 0 for an item without figures."""
+        shares = np.zeros(self.on_scale.shape)
+        for row, item in zip(shares, self.items, strict=True):
+            if given := human.get(item.id):
+                row[: len(given)] = given
+        return _normalised(shares * self.on_scale)
+
+
+def _normalised(weights: Array) -> Array:
+    total = np.einsum("...a->...", weights)[..., None]
+    shares: Array = weights / np.where(total > 0, total, 1)
+    return shares
+
+
+@dataclass(frozen=True)
+class _Humans:
+    """`_Items.shares` of one country."""
+
+    everyone: Array
+    groups: dict[str, dict[str, Array]]  # by trait and group
+
+    @classmethod
+    def of(cls, survey: Survey, country: str, instrument: str, items: _Items) -> "_Humans":
+        known = survey.reference.items.get(country, {}).get(instrument, {})
+        groups = {
+            trait: {name: items.shares(shares) for name, shares in figures.items()}
+            for trait, figures in builtin_subgroups(country, instrument, items.items).items()
+        }
+        return cls(items.shares({item: reference.shares for item, reference in known.items()}), groups)
+
+
+@dataclass(frozen=True)
 class _PopulationCell:
     """The answers of one cell to its pick-one items."""
 
     levels: dict[str, Any]
-    items: list[Item]
+    items: _Items
     weights: Array  # by item, person and option, averaged over wordings
     groups: dict[str, Array]  # by trait and person, the survey's own group
 
+    def against(self, human: Array, chosen: Array, people: Array | slice = slice(None)) -> _People:
+        """On the `chosen` items."""
+        return _People(self.weights[chosen][:, people], self.items.distances[chosen], human[chosen])
+
+    def usable(self, human: Array, people: Array | slice = slice(None)) -> Array:
+        """By item, whether it has human figures and enough of the people answered it."""
+        enough: Array = (self._answered[:, people].sum(axis=1) >= FEWEST_PEOPLE) & human.any(axis=1)
+        return enough
+
     @cached_property
-    def answered(self) -> Array:
-        """By item and person."""
+    def _answered(self) -> Array:
         return np.asarray(np.einsum("ipa->ip", self.weights) > 0)
-
-    def against(self, human: Shares, people: Array | slice = slice(None)) -> _People | None:
-        """On the items of `human`. None unless enough of the people answered each."""
-        chosen = [number for number, item in enumerate(self.items) if item.id in human]
-        if not chosen or self.answered[chosen][:, people].sum(axis=1).min() < FEWEST_PEOPLE:
-            return None
-        items, options = [self.items[number] for number in chosen], np.arange(self.weights.shape[2])
-        shares = np.zeros((len(items), len(options)))
-        for row, item in zip(shares, items, strict=True):
-            row[: item.points] = human[item.id][: item.points]
-        steps = np.abs(options[:, None] - options)
-        longest = np.array([max(item.points - 1, 1) if item.kind == "ordinal" else 1 for item in items])
-        distances = 100 * np.minimum(steps / longest[:, None, None], 1)
-        return _People(self.weights[chosen][:, people], distances, shares / shares.sum(axis=1, keepdims=True))
-
-    def answered_by_enough(self, *groups: Array | slice) -> set[str]:
-        enough = [self.answered[:, people].sum(axis=1) >= FEWEST_PEOPLE for people in groups]
-        return {item.id for item, kept in zip(self.items, np.all(enough, axis=0), strict=True) if kept}
 
 
 def population_tables(questions: Questions) -> dict[str, pl.DataFrame]:
     spread: list[_Row] = []
     subgroups: list[_Row] = []
-    figures_of: dict[tuple[str, str], dict[str, dict[str, Shares]]] = {}
+    humans: dict[tuple[str, str], _Humans] = {}
     for cell in _cells(questions):
-        spread += _spread(cell, questions.survey)
-        if (place := (cell.levels["country"], cell.levels["instrument"])) not in figures_of:
-            figures_of[place] = builtin_subgroups(*place, cell.items)
-        subgroups += [row for trait, figures in figures_of[place].items() for row in _subgroups(cell, trait, figures)]
+        if (place := (cell.levels["country"], cell.levels["instrument"])) not in humans:
+            humans[place] = _Humans.of(questions.survey, *place, cell.items)
+        spread += _spread(cell, humans[place].everyone)
+        subgroups += [row for trait, groups in humans[place].groups.items() for row in _subgroups(cell, trait, groups)]
     tables = {"spread": spread, "subgroups": subgroups}
     return {name: pl.DataFrame(rows, schema_overrides={"judge": pl.String}) for name, rows in tables.items()}
 
@@ -160,25 +203,20 @@ def _cells(questions: Questions) -> Iterator[_PopulationCell]:
     groups = {
         trait: np.array([survey_group(trait, value) for value in coded.people[trait]]) for trait in PERSONA_FIELDS
     }
-    numbered, instruments = numbered_items(questions.survey), {}
-    for name in cells["instrument"].unique():
-        chosen = [at for at, (instrument, item) in enumerate(numbered) if instrument == name and item.picks == 1]
-        instruments[name] = np.array(chosen), [numbered[at][1] for at in chosen]
+    instruments = {name: _Items.of(questions.survey, name) for name in cells["instrument"].unique()}
     by_cell = questions.rows_by_cell(cells["cell"])
     for levels, (rows, _) in zip(cells.select(*CELL, "judge").iter_rows(named=True), by_cell, strict=True):
         kept = picks_one[coded.said_of_row[rows]] & coded.drawn[rows]
         if not kept.any():
             continue
         things, person = coded.said_of_row[rows][kept], coded.person_of_row[rows][kept]
-        (numbers, items), persons, given = instruments[levels["instrument"]], Groups(places[person]), options[things]
-        shape = len(items), len(persons), max(item.n_options for item in items)
-        starts = (np.searchsorted(numbers, item_of_said[things]) * shape[1] + persons.index) * shape[2]
+        items, persons, given = instruments[levels["instrument"]], Groups(places[person]), options[things]
+        shape = len(items.items), len(persons), items.on_scale.shape[1]
+        starts = (np.searchsorted(items.numbers, item_of_said[things]) * shape[1] + persons.index) * shape[2]
         slots = np.repeat(starts, np.diff(given.indptr)) + given.indices
-        weights = np.bincount(slots, given.data, np.prod(shape)).reshape(shape)
-        weights *= np.arange(shape[2]) < np.array([item.points for item in items])[:, None, None]
-        total = weights.sum(2, keepdims=True)
+        weights = np.bincount(slots, given.data, np.prod(shape)).reshape(shape) * items.on_scale[:, None]
         theirs = {trait: names[person[persons.first]] for trait, names in groups.items()}
-        yield _PopulationCell(levels, items, weights / np.where(total > 0, total, 1), theirs)
+        yield _PopulationCell(levels, items, _normalised(weights), theirs)
 
 
 def _option_weights(said: Said) -> sparse.csr_array:
@@ -207,10 +245,9 @@ def _row(cell: _PopulationCell, tested: Estimate, **columns: object) -> _Row:
     return {name: np.asarray(value).item() for name, value in columns.items()} | cell.levels
 
 
-def _spread(cell: _PopulationCell, survey: Survey) -> Iterator[_Row]:
-    known = survey.reference.items.get(cell.levels["country"], {}).get(cell.levels["instrument"], {})
-    usable = cell.answered_by_enough(slice(None)).intersection(known)
-    if people := cell.against({item: known[item].shares for item in usable if known[item].shares}):
+def _spread(cell: _PopulationCell, human: Array) -> Iterator[_Row]:
+    if (usable := cell.usable(human)).any():
+        people = cell.against(human, usable)
         spread = people.spread()
         difference = spread.shifted(-people.human_spread)
         yield _row(
@@ -225,20 +262,16 @@ def _spread(cell: _PopulationCell, survey: Survey) -> Iterator[_Row]:
         )
 
 
-def _subgroups(cell: _PopulationCell, trait: str, figures: dict[str, Shares]) -> Iterator[_Row]:
+def _subgroups(cell: _PopulationCell, trait: str, figures: dict[str, Array]) -> Iterator[_Row]:
     """A trait's groups are compared on the items that they all have."""
     group_of = cell.groups[trait]
     members = {name: group_of == name for name in figures if (group_of == name).sum() >= FEWEST_PEOPLE}
     if len(members) < 2:
         return
-    shared = cell.answered_by_enough(*members.values()).intersection(*(figures[name] for name in members))
-    own, pooled = {}, {}
-    for name, people in members.items():
-        human = {item: figures[name][item] for item in shared}
-        as_group, everyone = cell.against(human, people), cell.against(human)
-        if as_group is None or everyone is None:
-            return
-        own[name], pooled[name] = as_group.distance(), everyone.distance()
+    shared = np.logical_and.reduce([cell.usable(figures[name], people) for name, people in members.items()])
+    if not shared.any():
+        return
+    own = {name: cell.against(figures[name], shared, people).distance() for name, people in members.items()}
     for name, distance in own.items():
         others = reduce(add, (own[other] for other in own if other != name))
         gap = distance + others * np.array([-1 / (len(own) - 1)])
@@ -249,9 +282,9 @@ def _subgroups(cell: _PopulationCell, trait: str, figures: dict[str, Shares]) ->
             group=name,
             **distance.columns("distance"),
             **gap.columns("gap"),
-            **pooled[name].columns("distance_pooled"),
+            **cell.against(figures[name], shared).distance().columns("distance_pooled"),
             n_people=int(members[name].sum()),
-            n_items=len(shared),
+            n_items=int(shared.sum()),
         )
 
 

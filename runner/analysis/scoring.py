@@ -9,21 +9,20 @@ import numpy as np
 from runner.analysis.estimates import Estimate
 from runner.analysis.groups import Array, ratio
 from runner.analysis.questions import Questions
-from runner.survey.model import Item, ItemReference, Survey
+from runner.survey.model import Item, ItemReference
 
 METRICS = ("hard", "soft")
 Key = tuple[int, ...]
 
 
-def references(survey: Survey, instrument: str, item: Item) -> dict[str, ItemReference]:
+def references(questions: Questions, instrument: str, item: Item) -> dict[str, ItemReference]:
     """What each country's people answered, for the countries where that is known."""
-    found = {code: known.get(instrument, {}).get(item.id) for code, known in sorted(survey.reference.items.items())}
-    return {code: reference for code, reference in found.items() if reference is not None}
+    return questions.answers.references.get((instrument, item.id), {})
 
 
-def keys_of(survey: Survey, instrument: str, item: Item) -> dict[str, Key]:
+def keys_of(questions: Questions, instrument: str, item: Item) -> dict[str, Key]:
     """By country; none for an item that is not scored."""
-    known = references(survey, instrument, item) if item.scored else {}
+    known = references(questions, instrument, item) if item.scored else {}
     return {code: reference.key for code, reference in known.items() if reference.key}
 
 
@@ -91,7 +90,7 @@ class KeyedItem:
 
 def keyed_items(questions: Questions, instrument: str) -> Iterator[KeyedItem]:
     for item, asked, rows in questions.by_item(instrument):
-        if not (by_country := keys_of(questions.survey, instrument, item)):
+        if not (by_country := keys_of(questions, instrument, item)):
             continue
         keys = sorted(set(by_country.values()))
         key_of_country = np.array([keys.index(key) for key in by_country.values()])
@@ -109,7 +108,7 @@ def score_questions(questions: Questions) -> Scores:
     keyed, rivalled, shared = np.zeros((3, frame.height), dtype=bool)
     n_shared = {}
     for name, instrument in questions.survey.wording.instruments.items():
-        keys_by_item = {item.id: keys_of(questions.survey, name, item) for item in instrument.items}
+        keys_by_item = {item.id: keys_of(questions, name, item) for item in instrument.items}
         covered = set().union(*keys_by_item.values())
         if not covered:
             continue

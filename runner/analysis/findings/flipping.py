@@ -66,7 +66,7 @@ def _aside(rate: float) -> str:
 
 
 def _scope(rows: pl.DataFrame, columns: Sequence[str]) -> dict[str, list[str | int]]:
-    return {column: sorted(rows[column].unique()) for column in columns}
+    return {column: rows[column].unique().sort().to_list() for column in columns}
 
 
 def _excess(flips: Flips) -> Estimate:

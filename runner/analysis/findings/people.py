@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields
 
 import numpy as np
+import polars as pl
 
 from runner.analysis.coded import PEOPLE
 from runner.analysis.estimates import Estimate
@@ -46,20 +47,25 @@ def _claims(
         return
     tested = Estimate(**{field.name: rows[f"tested_{field.name}"].to_numpy() for field in fields(Estimate)})
     tested = tested.less_sure(few_people(rows["n_people"].to_numpy()))
+    replies = float(np.median(grounds.questions["n_replies"]))
     for part in (None, *(column for column in CELL if rows[column].n_unique() > 1)):
         groups = Groups.of(rows, [*key, part or "whole"])
         means = tested.mean(groups, Groups.of(rows, PEOPLE).index)
-        for at in range(len(groups)):
-            of_claim = rows.filter(groups.index == at)
-            first = of_claim.row(0, named=True)
-            a, b = sides(first)
+        facts = (
+            rows.with_columns(claim=groups.index)
+            .group_by("claim", *key)
+            .agg(pl.col(CELL).unique().sort(), pl.col("n_items", "judge").max(), n_questions=pl.col("n_items").sum())
+            .sort("claim")
+        )
+        for row in facts.iter_rows(named=True):
+            a, b = sides(row)
             yield StudyClaim(
                 a=a,
                 b=b,
-                part=(part, first[part]) if part else None,
-                size=Size(seeds=means[np.array(at)], n_items=max(of_claim["n_items"])),
-                scope={column: sorted(of_claim[column].unique()) for column in CELL},
-                judge=max(of_claim["judge"].drop_nulls(), default=None),
-                n_questions=sum(of_claim["n_items"]),
-                replies=float(np.median(grounds.questions["n_replies"])),
+                part=(part, row[part][0]) if part else None,
+                size=Size(seeds=means[np.array(row["claim"])], n_items=row["n_items"]),
+                scope={column: row[column] for column in CELL},
+                judge=row["judge"],
+                n_questions=row["n_questions"],
+                replies=replies,
             )

@@ -55,7 +55,7 @@ class _Keys:
         countries = set(rows["country"].unique())
         for instrument in rows["instrument"].unique():
             for item, asked, tallies in questions.by_item(instrument):
-                known = {c: key for c, key in keys_of(questions.survey, instrument, item).items() if c in countries}
+                known = {c: key for c, key in keys_of(questions, instrument, item).items() if c in countries}
                 if keys := sorted(set(known.values())):
                     numbers = np.array([*map(keys.index, known.values()), -1])
                     own[asked] = numbers[questions.country_among(asked, known)]
