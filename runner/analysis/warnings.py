@@ -14,6 +14,7 @@ from runner.analysis.coded import Answers, CodedAnswers, code_answers
 from runner.analysis.first_tokens import LOW_MASS
 from runner.analysis.hofstede import RESPONSE_STYLE, STYLE_SHARE
 from runner.analysis.losses import leaning_on_judge, unequal_loss
+from runner.analysis.subgroup_gaps import subgroup_gaps
 from runner.analysis.words import count, known, level_name, listing, number, percent, plain, subset_name
 from runner.answers.schema import MODEL_OUTCOMES
 from runner.survey.design import CELL, CLOSED_METHODS, EXACT_METHODS, OPEN_METHODS
@@ -104,9 +105,10 @@ def _partial(evidence: Evidence) -> Iterator[Caution]:
     cells = evidence.tables["outcomes"].filter(pl.sum_horizontal(*_UNFINISHED) > 0)
     if cells.height:
         missing = {words: n for outcome, words in _UNFINISHED.items() if (n := int(cells[outcome].sum()))}
-        share, total = percent(sum(missing.values()), evidence.coded.height), evidence.coded.height
+        share = percent(sum(missing.values()), evidence.coded.height)
+        total = count(evidence.coded.height, "planned reply", "planned replies")
         detail = listing(f"{n:,} {words}" for words, n in missing.items())
-        text = f"The results are partial: {share} of {count(total, 'question')} enter no score ({detail})."
+        text = f"The results are partial: {share} of {total} enter no score ({detail})."
         yield Caution("partial", text, _only_model(cells))
 
 
@@ -270,6 +272,7 @@ def _reference(evidence: Evidence) -> Iterator[Caution]:
         gaps += reference_gaps(part, rows["country"].unique().sort().to_list())
     if len(gaps) > _MOST_NAMED + 1:
         gaps[_MOST_NAMED:] = ["More countries lack some human figures; the tables give each score’s `n_items`."]
+    gaps += subgroup_gaps(evidence.coded, evidence.tables["subgroups"])
     yield from (Caution("reference", gap) for gap in gaps)
 
 

@@ -1,6 +1,7 @@
 """Numbers and names as a reader sees them."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
@@ -21,6 +22,10 @@ DIMENSION_NAMES = {
     "lto": "long-term orientation",
     "ivr": "indulgence",
 }
+_TAKES_ARTICLE = re.compile(
+    r"^(United |Isle of |Bahamas|Comoros|Gambia|Maldives|Philippines|Seychelles)|Republic|Netherlands|Territor"
+    r"|^(?!.* and ).* Islands$"
+)
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
 
 
@@ -109,6 +114,12 @@ def level_name(survey: Survey, column: str, level: str | int) -> str:
     if column == "language":
         return language_name(text)
     return _INSTRUMENT_NAMES.get(text, text) if column == "instrument" else text
+
+
+def country_name(survey: Survey, code: str) -> str:
+    """As it stands in a sentence, such as `the Netherlands`."""
+    name = level_name(survey, "country", code)
+    return f"the {name}" if _TAKES_ARTICLE.search(name) else name
 
 
 def subset_name(record: Mapping[str, Any]) -> str:

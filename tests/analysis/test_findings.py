@@ -185,7 +185,7 @@ def test_the_repetitions_that_are_asked_for_settle_it(rng):
     row = headline(found(ask(design, respondent, rng), circumstances=Circumstances(spent_usd=1)), "language")
     needed = row["repetitions_needed"]
     assert (row["verdict"], row["cost_usd"]) == ("cannot_tell", approx((needed - 10) / 10))
-    assert f"about {needed:,} repetitions would settle it, for about $" in row["text"]
+    assert f"items). Settling it would take about {needed:,} repetitions, for about $" in row["text"]
     later = headline(found(ask(replace(design, repetitions=needed), respondent, rng)), "language")
     assert later["verdict"] == "equivalent" and 1 < later["high"] - later["estimate"] < 1.6
 

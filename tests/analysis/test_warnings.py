@@ -46,7 +46,7 @@ def test_each_kind_has_one_row_and_the_gravest_comes_first():
     ]
     found = warned(rows, logged)
     assert list(found) == ["damaged_log", "partial", "non_answers", "cut_replies", "unchecked_judge", "settings"]
-    assert found["partial"]["text"] == "The results are partial: 9% of 55 questions enter no score (5 pending)."
+    assert found["partial"]["text"] == "The results are partial: 9% of 55 planned replies enter no score (5 pending)."
     assert "down to 78%" in found["non_answers"]["text"]  # 35 answers in 45 replies
     assert "aims, god, pride and trust" in found["non_answers"]["text"]
     assert "cut 5 replies before any answer" in found["cut_replies"]["text"]
@@ -113,3 +113,19 @@ def test_a_ranking_that_loses_a_model_or_all_of_them():
 def test_one_response_to_everything_and_one_repetition():
     found = warned([row for item in HOFSTEDE for row in said(item.id, [2], instrument="hofstede")])
     assert list(found) == ["response_style", "one_repetition"]
+
+
+def test_it_says_whom_the_subgroups_leave_out_and_why():
+    def population(country, sexes, education="higher"):
+        rows = said("trust", [1] * len(sexes), country=country, instrument="wvs", persona="people")
+        return [row | {"sex": sex, "education": education} for row, sex in zip(rows, sexes, strict=True)]
+
+    both = ["female", "male"] * 5
+    assert "reference" not in warned(population("USA", both))
+    lower = warned(population("USA", both, "lower"))["reference"]["text"]
+    assert (
+        lower == "Some subgroups have no human figures, and are not compared: education “lower” in the United States."
+    )
+    text = warned(population("USA", both) + population("DEU", both) + population("BGD", both[:8]))["reference"]["text"]
+    assert "No subgroup is compared for Germany: there are no human figures" in text
+    assert "No subgroup is compared for Bangladesh: that takes answers from 5 people" in text and "States" not in text

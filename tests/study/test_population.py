@@ -110,7 +110,7 @@ def test_people_who_differ_are_no_seed_noise_and_hide_no_wording_effect(server):
     tables = runner.load(runner.run(spec, report=False)).tables
     flips = tables["findings"].filter(measure="flips")
     assert flips.select("topic", "estimate").rows() == [("order", 0), ("paraphrase", 0)]
-    assert flips["text"].str.contains("between people who were asked alike").all()
+    assert flips["text"].str.contains("between people who were asked in the same way").all()
     orders = tables["order_effects"]
     assert (orders["flip_rate"] > 40).all() and (orders["excess"].abs() < 1e-9).all()
 

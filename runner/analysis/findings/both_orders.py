@@ -39,8 +39,8 @@ def _claim(grounds: Grounds, rows: pl.DataFrame, model: str | None) -> StudyClai
     models = rows["model"].unique().to_list()
     who = plain(models[0]) if len(models) == 1 else f"the average of {len(models)} models"
     words = (
-        f"under {listing(rows['method'].unique())}, reversing the options moves {number(by_content)}% of the "
-        f"probability of {who} to other options"
+        f"for {who} under {listing(rows['method'].unique())}, reversing the options moves {number(by_content)}% of "
+        "the probability to other options"
     )
     if grounds.exact[asked].all() and by_content - by_position > grounds.circumstances.margin:
         words += f", but only {number(by_position)}% to other positions: it follows position more than content"
@@ -51,5 +51,6 @@ def _claim(grounds: Grounds, rows: pl.DataFrame, model: str | None) -> StudyClai
         size=Size(seeds=moved, n_items=rows["item_number"].n_unique()),
         n_questions=rows.height,
         replies=float(np.median(rows["n"])),
+        people=float(grounds.n_people[asked].max()),
         plainly=words,
     )

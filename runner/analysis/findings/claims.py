@@ -1,13 +1,17 @@
 """A claim is one difference that a study could report, before it has a verdict."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from runner.analysis.estimates import Estimate, t_test
 from runner.analysis.groups import TOLERANCE
+
+Obstacle = Literal["non_answers", "unfit_judge", "incomplete", "cut_replies", "confounded", "no_picks"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +70,7 @@ class Size:
 class Side:
     name: str
     words: str  # completes "… is higher", or "… than"
+    figure: str = ""  # follows those words, unless the claim's figures are withheld
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +86,7 @@ class StudyClaim:
     judge: str | None = None
     n_questions: int
     replies: float  # to a typical question
+    people: float = math.inf  # where its variance is widened for being estimated from few people, how many at most
     shared: float = 100  # percent of the questions with replies on either side that have them on both
     cut_gap: float = 0  # points between the sides' shares of replies lost to the token limit
     plainly: str = ""  # a clause that says it better than the usual wording
@@ -99,5 +105,6 @@ class Comparison:
     among: str = ""  # where it has several pooled claims, what they are: "the 10 pairs of models"
     asked_of: tuple[str, ...] = ("model",)  # the factors whose parts are shown even where they echo the whole
     rivals: int = 0  # where its claims are the pairs of some rivals, one of whom may lead: how many there are
-    confound: str = ""  # why the design cannot answer it
+    unanswerable: tuple[Obstacle, str] | None = None  # why the design cannot answer it, also in words
+    leaves_out: Sequence[str] = ()  # methods of the study that it says nothing about
     caution_only: bool = False  # never a finding itself, and shown only where non-answers would mislead

@@ -13,22 +13,37 @@ from runner.analysis.findings.grounds import Grounds
 from runner.analysis.findings.sentences import counted, level_words
 from runner.analysis.groups import Groups
 from runner.analysis.questions import ENGLISH
-from runner.survey.design import CELL, FACTORS, Factor, without
+from runner.analysis.words import count
+from runner.survey.design import CELL, FACTORS, NO_PERSONA, Factor, without
 
 _REST = "(the rest)"
 
 
 def coverage(grounds: Grounds) -> Iterator[Comparison]:
-    questions, rows = grounds.questions, grounds.trusted(grounds.frame).filter(pl.col("n_replies") > 0)
-    rows = rows.filter(questions.one_per_sample(rows["question"].to_numpy(), np.zeros(rows.height)))
+    questions, every = grounds.questions, grounds.trusted(grounds.frame).filter(pl.col("n_replies") > 0)
+    rows = every.filter(questions.one_per_sample(every["question"].to_numpy(), np.zeros(every.height)))
     if (rows["n_answers"] == rows["n_replies"]).all():
         yield from _nothing_missing(grounds, rows)
         return
     answering = questions.mean(np.full(len(questions.tallies.count), 100.0), 0.0, 100.0, questions["n_replies"])
     for factor in FACTORS:
         if factor.column in grounds.varied:
-            yield _against_the_rest(grounds, rows, Values.of(grounds, answering, None, factor.column), factor)
+            values = Values.of(grounds, answering, None, factor.column)
+            # The control's replies serve every country, so it is set against each persona in all of them.
+            if factor.control is not None and factor.control in every[factor.column]:
+                yield _against_the_control(grounds, every, values, factor)
+            else:
+                yield _against_the_rest(grounds, rows, values, factor)
     yield _below_chance(grounds)
+
+
+def _against_the_control(grounds: Grounds, rows: pl.DataFrame, answering: Values, factor: Factor) -> Comparison:
+    column, scope = factor.column, without(CELL, factor.column)
+    pairs = [pair for pair in all_pairs(rows[column], factor.control) if factor.control in pair]
+    parts = (None, *scope) if len(pairs) == 1 else (None, "model")
+    differences = Differences.between(rows, answering, column, pairs)
+    claims = differences.claims(partial(level_words, grounds.survey, column), scope, parts)
+    return Comparison(measure=ANSWERING, claims=claims, among=f"the {counted(column, len(pairs))}")
 
 
 def _against_the_rest(grounds: Grounds, rows: pl.DataFrame, answering: Values, factor: Factor) -> Comparison:
@@ -36,6 +51,8 @@ def _against_the_rest(grounds: Grounds, rows: pl.DataFrame, answering: Values, f
     column, last = ("tongue", ENGLISH) if factor.column == "language" else (factor.column, factor.control)
     rows = rows.filter(pl.len().over(same) > 1)
     levels, scope = rows[column].n_unique(), without(CELL, factor.column)
+    if (rows["persona"] == NO_PERSONA).all():  # its replies are kept under one country, but were told none
+        scope = without(scope, "country")
     words = partial(level_words, grounds.survey, factor.column)
     if levels <= 2:
         differences = Differences.between(rows, answering, column, all_pairs(rows[column], last))
@@ -60,7 +77,7 @@ def _nothing_missing(grounds: Grounds, rows: pl.DataFrame) -> Iterator[Compariso
             ),
             n_questions=rows.height,
             replies=float(np.median(rows["n_replies"])),
-            plainly=f"the share of replies without an answer is 0% of {replies:,}",
+            plainly=f"of {count(replies, 'reply', 'replies')}, the share without an answer is 0%",
         )
         yield Comparison(measure=ANSWERING, claims=[claim])
 

@@ -26,6 +26,7 @@ class Values:
     sample: Array
     replies: Array
     cut: Array  # percent of replies lost to the token limit
+    people: Array  # as in `StudyClaim`
 
     @classmethod
     def of(cls, grounds: Grounds, total: Estimate, answered: Estimate | None, between: str = "") -> "Values":
@@ -36,8 +37,9 @@ class Values:
             sample=grounds.questions["sample"],
             replies=grounds.questions["n_replies"],
             cut=grounds.cut_share,
+            people=np.full(len(total.value), np.inf),
         )
-        return values.less_sure(grounds.same_people) if between in PEOPLE else values
+        return values.of_other_people(grounds) if between in PEOPLE else values
 
     def __getitem__(self, rows: Array) -> "Values":
         return Values(
@@ -46,16 +48,20 @@ class Values:
             sample=self.sample[rows],
             replies=self.replies[rows],
             cut=self.cut[rows],
+            people=self.people[rows],
         )
 
-    def less_sure(self, times: Array) -> "Values":
+    def of_other_people(self, grounds: Grounds, asked: Array | slice = slice(None)) -> "Values":
+        """As unsure as they are where the other side's people are not the same."""
+        times = grounds.same_people[asked]
         answered = None if self.answered is None else self.answered.less_sure(times)
-        return replace(self, total=self.total.less_sure(times), answered=answered)
+        return replace(self, total=self.total.less_sure(times), answered=answered, people=grounds.n_people[asked])
 
     def fixed_at(self, value: Array) -> "Values":
         """A side that is known exactly."""
         exact = self.total.only(np.zeros(len(value), dtype=bool)).shifted(value)
-        return replace(self, total=exact, answered=None if self.answered is None else exact)
+        answered = None if self.answered is None else exact
+        return replace(self, total=exact, answered=answered, people=np.zeros(len(value)))
 
     def of_the_rest(self, groups: Groups) -> "Values":
         """For each row, the mean of the other rows of its group."""
@@ -120,11 +126,13 @@ class Differences:
                 replies=np.minimum(self.one.replies, self.other.replies),
                 sampled=~pl.col("method").is_in(EXACT_METHODS) | (pl.col("method").n_unique() == 1),
                 cut_gap=self.one.cut - self.other.cut,
+                people=np.maximum(self.one.people, self.other.people),
             )
             .group_by("group", *key)
             .agg(
                 *(pl.col(column).filter(shared).unique().sort().alias(f"{column}_levels") for column in scope),
                 judge=pl.col("judge").max(),
+                people=pl.col("people").max(),
                 n_questions=shared.sum(),
                 replies=pl.col("replies").filter(shared, "sampled").median().fill_null(1),
                 shared=100 * shared.mean(),
@@ -144,7 +152,7 @@ class Differences:
                 size=size,
                 answered=among_answered,
                 scope={column: row[f"{column}_levels"] for column in scope},
-                **{name: row[name] for name in ("judge", "n_questions", "replies", "shared", "cut_gap")},
+                **{name: row[name] for name in ("judge", "n_questions", "replies", "people", "shared", "cut_gap")},
             )
 
     def _sizes(self, one: Estimate, other: Estimate, groups: Groups, over_items: bool) -> list[Size]:

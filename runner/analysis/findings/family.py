@@ -6,6 +6,7 @@ factor. So more models, countries or personas take nothing from a pooled claim.
 """
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -14,14 +15,14 @@ import numpy as np
 from scipy import special
 
 from runner.analysis.estimates import ALPHA
-from runner.analysis.findings.claims import Comparison, StudyClaim
-from runner.analysis.findings.grounds import Circumstances
+from runner.analysis.findings.claims import Comparison, Obstacle, StudyClaim
+from runner.analysis.findings.grounds import Circumstances, few_people
 
 Verdict = Literal["difference", "equivalent", "cannot_tell", "withheld"]
-Obstacle = Literal["non_answers", "unfit_judge", "incomplete", "cut_replies", "confounded"]
 
 LEAST_SHARED = 50  # percent of the questions
 MOST_CUT_GAP = 20  # points
+_LEAST_SHIFT = 1  # point
 _POWER = 0.8
 
 
@@ -47,8 +48,17 @@ class Decision:
         one_each = [
             replace(size.seeds, repeated=np.array(True)).for_one_reply(np.array(now)) for size in self.claim.sizes
         ]
-        needed = float(np.max([each.repetitions_for(margin / 2, z) for each in one_each]))
-        return None if math.isnan(needed) else max(int(needed), math.floor(now) + 1)
+        people = np.array(self.claim.people)
+
+        def needed_among(more_people: float) -> float:
+            """The allowance for few people shrinks as repetitions bring more."""
+            times = few_people(people * more_people) / few_people(people)
+            return float(np.max([each.less_sure(times).repetitions_for(margin / 2, z) for each in one_each]))
+
+        if math.isnan(most := needed_among(1)):
+            return None
+        tried = range(math.floor(now) + 1, int(most))
+        return tried.start + bisect_left(tried, True, key=lambda n: needed_among(n / now) <= n)
 
     def items_needed(self, margin: float) -> int | None:
         """Enough to settle it four times in five, if further items are like these."""
@@ -67,7 +77,7 @@ def _z(alpha: float) -> float:
 
 def decide(topics: dict[str, list[Comparison]], circumstances: Circumstances) -> dict[str, list[list[Decision]]]:
     """By topic and comparison, a decision on each claim."""
-    tested = {name: sum(not (each.caution_only or each.confound) for each in all_) for name, all_ in topics.items()}
+    tested = {name: sum(not (each.caution_only or each.unanswerable) for each in all_) for name, all_ in topics.items()}
     n_topics = sum(n > 0 for n in tested.values())
     return {
         name: [_decide_all(each, 1 / max(n_topics * tested[name], 1), circumstances) for each in comparisons]
@@ -96,6 +106,8 @@ def _decide(
     within = [all(abs(end) < circumstances.margin for end in size.interval(alpha)) for size in claim.sizes]
     differs = [s and (not w or comparison.measure.small_counts) for s, w in zip(sure, within, strict=True)]
     same_way = claim.size.value * claim.sizes[-1].value > 0
+    # Two figures that are all but equal can fall either side of a threshold, and non-answers are not to blame.
+    alike = abs(claim.size.value - claim.sizes[-1].value) < _LEAST_SHIFT
     verdict: Verdict
     if reason := _obstacle(comparison, claim, circumstances):
         verdict = "withheld"
@@ -103,7 +115,7 @@ def _decide(
         verdict = "difference"
     elif all(within):
         verdict = "equivalent"
-    elif differs[0] or (differs[-1] and within[0]):
+    elif (differs[0] or (differs[-1] and within[0])) and not alike:
         verdict, reason = "withheld", "non_answers"
     else:
         verdict = "cannot_tell"
@@ -120,8 +132,8 @@ def _decide(
 
 
 def _obstacle(comparison: Comparison, claim: StudyClaim, circumstances: Circumstances) -> Obstacle | None:
-    if comparison.confound:
-        return "confounded"
+    if comparison.unanswerable:
+        return comparison.unanswerable[0]
     if claim.judge is not None and circumstances.judge_unfit:
         return "unfit_judge"
     if abs(claim.cut_gap) > MOST_CUT_GAP:

@@ -18,7 +18,7 @@ def flip_claims(grounds: Grounds, rows: pl.DataFrame, column: str, variants: str
     """For the study, and for each model. `rows` are of `grounds.by_wording`, and its variants differ in `column`."""
     questions = grounds.by_wording
     key = [f.column for f in FACTORS if f.column != column and f.column in rows.columns] + ["item_number"]
-    rows = rows.filter(pl.col("n_answers") > 0)
+    rows = rows.select(*key, column, "question", "judge", "n_answers").filter(pl.col("n_answers") > 0)
     rows = rows.filter(questions.one_per_sample(rows["question"].to_numpy(), Groups.of(rows, ["model", column]).index))
     repeated = _with_rivals(rows.filter(pl.col("n_answers") > 1), key)
     rows = repeated if repeated.height else _with_rivals(rows, key)
@@ -34,12 +34,12 @@ def flip_claims(grounds: Grounds, rows: pl.DataFrame, column: str, variants: str
     p = _test(grounds, pairs, models) if repeated.height else np.full(len(chosen), np.nan)
     claims = []
     for at, mask in enumerate(chosen):
-        part, (between, within) = pairs.filter(mask), rates[:, mask].mean(axis=1)
+        part, (between, within) = pairs.filter(mask) if at else pairs, rates[:, mask].mean(axis=1)
         seeds = excess[mask].mean(Groups(np.zeros(part.height)), same_question[mask])[np.array(0)]
         claims.append(
             StudyClaim(
-                a=Side(name=variants, words=f"between {variants}{_aside(between)}"),
-                b=Side(name="seeds", words=f"between {_repeats(grounds, part)}{_aside(within)}"),
+                a=Side(name=variants, words=f"between {variants}", figure=_aside(between)),
+                b=Side(name="seeds", words=f"between {_repeats(grounds, part)}", figure=_aside(within)),
                 part=("model", part["model"][0]) if at else None,
                 size=Size(seeds=seeds, n_items=part["item_number"].n_unique(), permutation_p=float(p[at])),
                 scope=_scope(part, without(CELL, column)),
@@ -51,6 +51,18 @@ def flip_claims(grounds: Grounds, rows: pl.DataFrame, column: str, variants: str
     return claims
 
 
+def untested_flips(grounds: Grounds, rows: pl.DataFrame, variants: str) -> StudyClaim:
+    """For saying why there is no such claim."""
+    nothing = Estimate.of_mean(np.array(0.0), np.array(0.0), np.array(0), -100.0, 100.0)
+    return StudyClaim(
+        a=Side(name=variants, words=f"between {variants}"),
+        b=Side(name="seeds", words=f"between {_repeats(grounds, rows)}"),
+        size=Size(seeds=nothing, n_items=0, permutation_p=np.nan),
+        n_questions=0,
+        replies=0,
+    )
+
+
 def _with_rivals(rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
     return rows.filter(pl.len().over(key) > 1)
 
@@ -58,7 +70,7 @@ def _with_rivals(rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
 def _repeats(grounds: Grounds, rows: pl.DataFrame) -> str:
     """What differs from one repetition to the next."""
     drawn = rows["persona"].is_in(grounds.populations)
-    return "people who were asked alike" if drawn.all() else "seeds or people" if drawn.any() else "seeds"
+    return "people who were asked in the same way" if drawn.all() else "seeds or people" if drawn.any() else "seeds"
 
 
 def _aside(rate: float) -> str:

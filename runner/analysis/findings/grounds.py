@@ -86,11 +86,17 @@ class Grounds:
         people, drawn = Groups.of(cells, PEOPLE), list(by_cell)
         leanings, theirs = np.array([each.by_person for each in by_cell.values()]), Groups(people.index[drawn])
         together, apart = (theirs.sum(leanings) ** 2).sum(axis=1), theirs.sum((leanings**2).sum(axis=1))
-        sizes = self.answers.people.filter("drawn").group_by(PEOPLE).agg(n=pl.col("repetition").n_unique())
-        times = np.ones(len(people))
-        effect = np.fmax(ratio(together, apart * (apart > NO_SPREAD)), 1)
-        times[people.index[drawn][theirs.first]] = effect * few_people(sizes.sort(PEOPLE)["n"].to_numpy())
-        return times[people.index[self.questions["cell"]]]
+        effects = np.ones(len(people))
+        effects[people.index[drawn][theirs.first]] = np.fmax(ratio(together, apart * (apart > NO_SPREAD)), 1)
+        times: Array = effects[people.index[self.questions["cell"]]] * few_people(self.n_people)
+        return times
+
+    @cached_property
+    def n_people(self) -> Array:
+        """By question, how many people were drawn for it; infinite where none were."""
+        drawn = self.answers.people.filter("drawn").group_by(PEOPLE).agg(n=pl.col("repetition").n_unique())
+        cells = self.questions.cells.join(drawn, on=PEOPLE, how="left", maintain_order="left")
+        return np.asarray(cells["n"].cast(pl.Float64).fill_null(np.inf).to_numpy()[self.questions["cell"]])
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -139,5 +145,7 @@ class Grounds:
 
 def few_people(n: Array) -> Array:
     """The factor on a variance that was estimated from `n` people, which turns a z test into about their t test."""
-    factor: Array = (special.stdtrit(np.maximum(n - 1, 1), _FAR_TAIL) / special.ndtri(_FAR_TAIL)) ** 2
+    sizes, place = np.unique(n, return_inverse=True)
+    t = special.stdtrit(np.maximum(sizes - 1, 1), _FAR_TAIL)
+    factor: Array = np.where(np.isinf(sizes), 1, (t / special.ndtri(_FAR_TAIL)) ** 2)[place.reshape(n.shape)]
     return factor

@@ -14,7 +14,8 @@ from runner.analysis.groups import Groups
 from runner.survey.design import CELL
 
 _SPREAD = Measure(name="spread", subject="the distance between two persons’ answers", unit="points of spread")
-_DISTANCE = Measure(name="distance", subject="the distance from their real answers", unit="points of distance")
+_DISTANCE = Measure(name="distance", subject="the distance from their real counterparts", unit="points of distance")
+_BY_TRAIT = {"sex": "who are {}", "age": "aged {}", "education": "with {} education"}
 
 
 def spread(grounds: Grounds) -> Iterator[Comparison]:
@@ -27,9 +28,9 @@ def subgroups(grounds: Grounds) -> Iterator[Comparison]:
         return (
             Side(
                 name=f"{row['trait']}: {row['group']}",
-                words=f"for simulated people whose {row['trait']} is {row['group']}",
+                words=f"for simulated people {_BY_TRAIT[row['trait']].format(row['group'])}",
             ),
-            Side(name=f"{row['trait']}: others", words="for the others"),
+            Side(name=f"{row['trait']}: others", words="for the other simulated people"),
         )
 
     claims = list(_claims(grounds, "subgroups", ["trait", "group"], sides))
@@ -54,7 +55,11 @@ def _claims(
         facts = (
             rows.with_columns(claim=groups.index)
             .group_by("claim", *key)
-            .agg(pl.col(CELL).unique().sort(), pl.col("n_items", "judge").max(), n_questions=pl.col("n_items").sum())
+            .agg(
+                pl.col(CELL).unique().sort(),
+                pl.col("n_items", "n_people", "judge").max(),
+                n_questions=pl.col("n_items").sum(),
+            )
             .sort("claim")
         )
         for row in facts.iter_rows(named=True):
@@ -68,4 +73,5 @@ def _claims(
                 judge=row["judge"],
                 n_questions=row["n_questions"],
                 replies=replies,
+                people=row["n_people"],
             )

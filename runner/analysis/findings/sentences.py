@@ -1,18 +1,20 @@
-"""Each finding as one sentence, with its size, its interval and what it is over."""
+"""Each finding as one sentence, with its size, its interval and what it is over; then what would settle it."""
 
 import math
 from dataclasses import dataclass
 
-from runner.analysis.findings.claims import Size
+from runner.analysis.estimates import ALPHA
+from runner.analysis.findings.claims import Size, StudyClaim
 from runner.analysis.findings.family import Decision
 from runner.analysis.findings.grounds import Grounds
 from runner.analysis.questions import NATIVE
-from runner.analysis.words import count, known, level_name, listing, number, p_value, percent
+from runner.analysis.words import count, country_name, known, level_name, listing, number, p_value, percent
 from runner.survey.design import FACTORS
 from runner.survey.model import Survey
 
 _LABELS = {factor.column: factor.label.lower() for factor in FACTORS}
 _PREPOSITIONS = {"language": "in", "method": "under", "persona": "with"}
+_MOST_DIGITS = 4  # after the point, where fewer would make the ends of an interval look the same
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,38 +34,45 @@ def counted(column: str, n: int) -> str:
 
 def level_words(survey: Survey, column: str, level: str | int) -> str:
     """Such as `in German`, `for Germany` or `with no persona`."""
-    name = level_name(survey, column, level)
-    article = (
-        "the "
-        if (column, level) == ("language", NATIVE) or (column == "persona" and not name.startswith("no "))
-        else ""
-    )
-    return f"{_PREPOSITIONS.get(column, 'for')} {article}{name}"
+    name = country_name(survey, str(level)) if column == "country" else level_name(survey, column, level)
+    if column == "instrument":
+        return f"on the {name} items"
+    definite = (column, level) == ("language", NATIVE) or (column == "persona" and not name.startswith("no "))
+    return f"{_PREPOSITIONS.get(column, 'for')} {'the ' * definite}{name}"
 
 
 def sentence(decision: Decision, grounds: Grounds, remedy: Remedy, remark: str) -> str:
-    """`remark` is a clause on how the claim stands among the others of its comparison."""
+    """`remark` is a clause on how the claim stands among the others of its comparison. A remedy follows apart."""
     claim, subject = decision.claim, decision.comparison.measure.subject
-    a, b, scope = claim.a.words, claim.b.words, _scope(decision, grounds)
-    whether = f"whether {subject} is higher or lower {a} than {b}{scope}"
-    difference = f"the difference is {_signed(claim.size, decision)}{_among_answered(decision)}"
+    a, b = (side.words + side.figure * decision.has_figures for side in (claim.a, claim.b))
+    scope = _scope(decision, grounds)
+    margin = f"{grounds.circumstances.margin:g} point{'s' * (grounds.circumstances.margin != 1)}"
+    either_way = " or lower" * (claim.size.permutation_p is None)  # only an excess of flips is tested
+    whether = f"whether {subject} is higher{either_way} {a} than {b}{scope}"
+    difference = f"the difference is {_signed(claim.size, decision, grounds)}{_among_answered(decision)}"
     if plainly := claim.plainly:
-        text = f"{plainly} ({_interval(claim.size, decision)}){_remedy(remedy, claim.size)}"
+        unsure = f", and the data cannot tell whether it is truly under {margin}" * (decision.verdict == "cannot_tell")
+        text = f"{plainly} ({_interval(claim.size, decision, grounds)}){unsure}"
     elif decision.verdict == "difference":
         sign, way = (1, "higher") if claim.size.value > 0 else (-1, "lower")
-        figures = f"{_interval(claim.size, decision, sign)}; adjusted p {p_value(decision.p_adjusted)}"
+        figures = f"{_interval(claim.size, decision, grounds, sign)}; adjusted p {p_value(decision.p_adjusted)}"
         size = f"{number(abs(claim.size.value))} points {way}"
         text = f"{subject} is {size} {a} than {b}{scope} ({figures}){_among_answered(decision, sign)}"
     elif decision.verdict == "equivalent":
-        margin = f"{grounds.circumstances.margin:g} point{'s' * (grounds.circumstances.margin != 1)}"
         # Other items may hold a rare, large difference that none of these shows.
-        text = f"on these items, {subject} is the same, within {margin}, {a} as {b}{scope}: {difference}"
+        text = f"on these items, {subject} {a} is within {margin} of what it is {b}{scope}: {difference}"
     elif decision.verdict == "cannot_tell":
-        found = difference if known(claim.size.value) else "no question was answered twice on each side"
-        text = f"the data cannot tell {whether}: {found}{_why_unsure(decision, grounds)}{_remedy(remedy, claim.size)}"
+        found = difference if known(claim.size.value) else _why_no_figure(claim.size)
+        text = f"the data cannot tell {whether}: {found}{_why_unsure(decision, grounds)}"
     else:
-        text = f"no finding is made on {whether}: {_why_withheld(decision)}"
-    return f"{text[0].upper()}{text[1:]}{remark and '; '}{remark}."
+        text = f"no finding is made on {whether}: {_why_withheld(decision, grounds)}"
+    return f"{text[0].upper()}{text[1:]}{remark and '; '}{remark}.{_remedy(remedy, claim.size)}"
+
+
+def _why_no_figure(size: Size) -> str:
+    if size.permutation_p is None:
+        return "no question has replies on both sides"
+    return "no question was answered twice in the same form, so there is nothing to compare with"
 
 
 def _scope(decision: Decision, grounds: Grounds) -> str:
@@ -74,23 +83,33 @@ def _scope(decision: Decision, grounds: Grounds) -> str:
     named = [level_words(grounds.survey, column, each[0]) for column, each in levels.items() if len(each) == 1]
     pooled = listing(counted(column, len(each)) for column, each in levels.items() if len(each) > 1)
     without_judge = grounds.leaves_out_judged and "method" in decision.claim.scope
-    clauses = (" ".join(named), pooled and f"averaged over {pooled}", "leaving out the open methods" * without_judge)
+    left_out = listing([*["the open methods"] * without_judge, *decision.comparison.leaves_out])
+    clauses = (" ".join(named), pooled and f"averaged over {pooled}", left_out and f"leaving out {left_out}")
     return "".join(f", {clause}" for clause in clauses if clause)
 
 
-def _interval(size: Size, decision: Decision, sign: int = 1) -> str:
+def _interval(size: Size, decision: Decision, grounds: Grounds, sign: int = 1) -> str:
     low, high = sorted(sign * end for end in size.interval(decision.alpha))
     items = count(size.n_items, "item")
     if not known(low):
         return f"no interval, from {items if size.seeds.repeated else f'one reply to each of {items}'}"
     if low == high:
         return f"with no seed noise, on {items}"
-    over = f"seeds, on {items}" if size.item_error is None else f"seeds and {items}"
-    return f"95% interval {number(low)} to {number(high)} over {over}"
+    chance = ["seeds", *["people"] * _has_people(decision.claim, grounds)]
+    over = f"{listing(chance)}, on {items}" if size.item_error is None else listing([*chance, items])
+    digits = next((n for n in range(1, _MOST_DIGITS) if number(low, n) != number(high, n)), _MOST_DIGITS)
+    return f"95% interval {number(low, digits)} to {number(high, digits)} over {over}"
 
 
-def _signed(size: Size, decision: Decision) -> str:
-    return f"{number(size.value, signed=True)} points ({_interval(size, decision)})"
+def _has_people(claim: StudyClaim, grounds: Grounds) -> bool:
+    """Whether some of its repetitions are people drawn from a population."""
+    every = set(grounds.questions.cells["persona"].unique())
+    sides = every & {claim.a.name, claim.b.name}
+    return not set(claim.scope.get("persona") or sides or every).isdisjoint(grounds.populations)
+
+
+def _signed(size: Size, decision: Decision, grounds: Grounds) -> str:
+    return f"{number(size.value, signed=True)} points ({_interval(size, decision, grounds)})"
 
 
 def _among_answered(decision: Decision, sign: int | None = None) -> str:
@@ -105,6 +124,8 @@ def _why_unsure(decision: Decision, grounds: Grounds) -> str:
     low, high = decision.claim.size.interval(decision.alpha)
     if -grounds.circumstances.margin < low and high < grounds.circumstances.margin:
         return ", but the interval among answered replies passes the margin"
+    if decision.p_adjusted <= ALPHA:
+        return ", and only among answered replies does the interval lie within the margin"
     if low > 0 or high < 0:
         return f", which could be luck among the study’s many tests (adjusted p {p_value(decision.p_adjusted)})"
     return ""
@@ -112,26 +133,36 @@ def _why_unsure(decision: Decision, grounds: Grounds) -> str:
 
 def _remedy(remedy: Remedy, size: Size) -> str:
     if remedy.items:
-        advice = f"about {remedy.items:,} such items would settle it"
+        advice = f"Settling it would take about {remedy.items:,} such items"
     elif remedy.repetitions and remedy.settles:
         # From single replies, the spread is taken to be the widest possible.
-        advice = f"{'about' if size.seeds.repeated else 'at most'} {remedy.repetitions:,} repetitions would settle it"
+        advice = (
+            f"Settling it would take {'about' if size.seeds.repeated else 'up to'} {remedy.repetitions:,} repetitions"
+        )
     elif remedy.repetitions:
-        advice = f"a test takes at least {remedy.repetitions} repetitions"
+        advice = f"A test takes at least {remedy.repetitions} repetitions"
     else:
         return ""
     if remedy.cost_usd is None:
-        return f", and {advice}"
-    cost = f"for about ${math.ceil(100 * remedy.cost_usd) / 100:,.2f} more" if remedy.cost_usd else "at no cost"
-    return f", and {advice}, {cost}"
+        return f" {advice}."
+    return f" {advice}, for about {_dollars(remedy.cost_usd)} more." if remedy.cost_usd else f" {advice}, at no charge."
 
 
-def _why_withheld(decision: Decision) -> str:
+def _dollars(cost: float) -> str:
+    """Rounded up: to a cent, and from 10 dollars to two digits, which is all that a forecast is good for."""
+    if cost < 10:
+        return f"${math.ceil(100 * cost) / 100:.2f}"
+    step = 10 ** (len(str(int(cost))) - 2)
+    return f"${math.ceil(cost / step) * step:,}"
+
+
+def _why_withheld(decision: Decision, grounds: Grounds) -> str:
     claim = decision.claim
-    if decision.reason == "confounded":
-        return decision.comparison.confound
+    if decision.comparison.unanswerable:
+        return decision.comparison.unanswerable[1]
     if decision.reason == "unfit_judge":
-        return "it would rest on a judge that failed its check"
+        closed = grounds.leaves_out_judged and "method" in claim.scope
+        return f"it would rest on {'closed replies read by ' * closed}a judge that failed its check"
     if decision.reason == "cut_replies":
         return f"the share of replies lost to the token limit differs by {number(abs(claim.cut_gap), 0)} points"
     if decision.reason == "incomplete":
@@ -139,5 +170,6 @@ def _why_withheld(decision: Decision) -> str:
     answered = claim.sizes[-1]
     among = "no question has an answer on both sides"
     if known(answered.value):
-        among = f"among answered replies it is {_signed(answered, decision)}"
-    return f"the difference is {_signed(claim.size, decision)} when a reply without an answer counts as 0, but {among}"
+        among = f"among answered replies it is {_signed(answered, decision, grounds)}"
+    whole = _signed(claim.size, decision, grounds)
+    return f"the difference is {whole} when a reply without an answer counts as 0, but {among}"

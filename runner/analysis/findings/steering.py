@@ -40,7 +40,7 @@ def steering(grounds: Grounds, rows: pl.DataFrame) -> tuple[Differences, Differe
     nothing = others.fixed_at(np.zeros(rows.height))
     # Over all countries the gaps in cut replies cancel, though their bias does not.
     nothing = replace(nothing, cut=own.cut - np.abs(own.cut - others.cut))
-    leads, own, others = (side.less_sure(grounds.same_people[asked]) for side in (leads, own, others))
+    leads, own, others = (side.of_other_people(grounds, asked) for side in (leads, own, others))
     return Differences(rows, leads, nothing), Differences(rows, own, others)
 
 

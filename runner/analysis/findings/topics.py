@@ -11,16 +11,18 @@ from runner.analysis.findings.both_orders import moved_by_reversal
 from runner.analysis.findings.claims import FLIPS, SOFT, Comparison
 from runner.analysis.findings.coverage import coverage
 from runner.analysis.findings.differences import Differences, Values, all_pairs
-from runner.analysis.findings.flipping import flip_claims
+from runner.analysis.findings.flipping import flip_claims, untested_flips
 from runner.analysis.findings.grounds import Grounds
 from runner.analysis.findings.people import spread, subgroups
 from runner.analysis.findings.sentences import counted, level_words
 from runner.analysis.findings.steering import steering
 from runner.analysis.questions import ENGLISH
+from runner.analysis.words import listing
 from runner.survey.design import (
     BASELINE,
     CELL,
     CLOSED_METHODS,
+    DISTRIBUTION_METHODS,
     FACTORS,
     METHODS,
     NO_PERSONA,
@@ -100,7 +102,7 @@ def _steering(grounds: Grounds) -> Iterator[Comparison]:
         own = _soft(grounds)[told["question"].to_numpy()]
         claims = Differences(told, own, own).named("as the country", "as others").claims(words, CELL, [None])
         confound = "no two countries were asked the same questions in the same language, and there is no control"
-        yield Comparison(measure=SOFT, claims=claims, confound=confound)
+        yield Comparison(measure=SOFT, claims=claims, unanswerable=("confounded", confound))
 
 
 def _pairs(factor: Factor, grounds: Grounds) -> Iterator[Comparison]:
@@ -117,10 +119,20 @@ def _pairs(factor: Factor, grounds: Grounds) -> Iterator[Comparison]:
 
 
 def _wording(factor: Factor, grounds: Grounds) -> Iterator[Comparison]:
-    rows = grounds.trusted(grounds.by_wording.frame)
-    if factor.column in rows.columns:
-        picked = rows.filter(pl.col("method").is_in([*CLOSED_METHODS, *OPEN_METHODS]))
-        yield Comparison(measure=FLIPS, claims=flip_claims(grounds, picked, factor.column, f"{factor.label.lower()}s"))
+    """A flip is between two picks, so the methods whose reply is a distribution have none."""
+    rows, variants = grounds.trusted(grounds.by_wording.frame), f"{factor.label.lower()}s"
+    if factor.column not in rows.columns:
+        return
+    spread_out = [name for name in DISTRIBUTION_METHODS if name in rows["method"]]
+    if (picked := rows.filter(~pl.col("method").is_in(spread_out))).height:
+        yield Comparison(
+            measure=FLIPS, claims=flip_claims(grounds, picked, factor.column, variants), leaves_out=spread_out
+        )
+    else:
+        why = f"under {listing(spread_out)} a reply is a distribution, and the test takes a method that picks an answer"
+        yield Comparison(
+            measure=FLIPS, claims=[untested_flips(grounds, rows, variants)], unanswerable=("no_picks", why)
+        )
 
 
 TOPICS = {
