@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
+from functools import cache
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -40,6 +41,7 @@ def conform(value: Any, annotation: Any, field: FieldPath = ()) -> Any:
         struct = next((choice for choice in choices if isinstance(choice, msgspec.StructMeta)), None)
         value = _struct_fields(value, struct, field) if struct else _dict_entries(value, choices, field)
     elif isinstance(value, list | tuple):
+        _check_length(value, annotation, field)
         inner = next((get_args(choice)[0] for choice in choices if get_origin(choice) in (list, tuple)), Any)
         value = [conform(entry, inner, (*field, index)) for index, entry in enumerate(value)]
     else:
@@ -49,6 +51,13 @@ def conform(value: Any, annotation: Any, field: FieldPath = ()) -> Any:
     except msgspec.ValidationError as error:
         cause = str(error) if error.__cause__ else _in_plain_words(str(error))  # a struct's own check has a cause
         raise FieldError(field, cause) from None
+
+
+def _check_length(entries: Sized, annotation: Any, field: FieldPath) -> None:
+    """Before the entries are looked at, which would take long."""
+    for constraint in get_args(annotation)[1:] if get_origin(annotation) is Annotated else ():
+        if constraint.max_length is not None and len(entries) > constraint.max_length:
+            raise FieldError(field, f"the limit is {constraint.max_length:,} entries, and there are {len(entries):,}.")
 
 
 def _choices(annotation: Any) -> list[Any]:
@@ -77,9 +86,15 @@ def _scalar(value: Any, choices: list[Any], field: FieldPath) -> Any:
     return value
 
 
-def _struct_fields(value: Mapping[Any, Any], struct: Any, field: FieldPath) -> dict[str, Any]:
+@cache
+def _members(struct: Any) -> tuple[dict[str, msgspec.structs.FieldInfo], dict[str, str]]:
+    """By name, and their names by folded spelling."""
     members = {member.encode_name: member for member in msgspec.structs.fields(struct)}
-    names = {folded(name): name for name in members}
+    return members, {folded(name): name for name in members}
+
+
+def _struct_fields(value: Mapping[Any, Any], struct: Any, field: FieldPath) -> dict[str, Any]:
+    members, names = _members(struct)
     found: dict[str, Any] = {}
     for key, entry in value.items():
         here, name = (*field, str(key)), names.get(folded(str(key)))

@@ -9,6 +9,7 @@ MAX_WORKBOOK_BYTES = 4 * GB  # unpacked
 MAX_JSONL_BYTES = 200 * GB
 MAX_LINE_BYTES = 32 * MB  # also one cell of a table
 MAX_NESTING = 100
+MAX_ITEMS = 20_000  # in an instrument
 MAX_JOBS = 50_000_000
 
 

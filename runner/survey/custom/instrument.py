@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import get_args
+from typing import Annotated, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from runner.files.documents import read_document
 from runner.files.header import column_key
+from runner.files.limits import MAX_ITEMS
 from runner.files.messages import fault, folded, quoted, suggestion
 from runner.files.tables import SheetRow, read_table
 from runner.survey.custom.items import (
@@ -54,7 +55,7 @@ class _ItemEntry(Struct, frozen=True):
 
 
 class _InstrumentFile(Struct, frozen=True):
-    items: list[_ItemEntry]
+    items: Annotated[list[_ItemEntry], Meta(max_length=MAX_ITEMS)]
 
 
 # An item, where it stands, and where each of its languages does.
@@ -91,6 +92,8 @@ def _sheet_entries(path: Path) -> Iterator[_Placed]:
     for row in table:
         language = language_code(filled(row, "language"), row.error)
         rows = items.setdefault(id_key(filled(row, id_name)), {}).setdefault(language, {})
+        if len(items) > MAX_ITEMS:
+            raise row.error(f"the limit is {MAX_ITEMS:,} items in an instrument, and this is one more.")
         if (first := rows.setdefault(paraphrase_of(row), row)) is not row:
             raise row.error(f"duplicate id {quoted(row.text(id_name))} in '{language}': see line {first.line}.")
     for languages in items.values():

@@ -291,3 +291,20 @@ def test_fractions_among_percentages_are_refused(folder):
 def test_faults_in_the_spec(folder, choice, message):
     with pytest.raises(InputError, match=message):
         build(folder, **choice)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "many.csv",
+            "id,kind,language,question,options\n" + "".join(f"q{n},ordinal,en,Why?,a|b\n" for n in range(20_001)),
+        ),
+        ("many.json", json.dumps({"items": [{}] * 20_001})),
+    ],
+    ids=["table", "document"],
+)
+def test_an_instrument_past_the_limit_is_refused_before_its_items_are_checked(folder, name, text):
+    (folder / name).write_text(text)
+    with pytest.raises(InputError, match="the limit is 20,000"):
+        build(folder, instruments=[name])
