@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import orjson
 
-from providers.bounds import input_bound, output_bound
+from providers.bounds import input_bound, output_bound, text_bound
 from providers.catalogue import Host
 from providers.prices import Price
 from providers.types import Body, Usage, Wire, asks_for_flex
@@ -75,10 +75,6 @@ class EncodedRequest:
         """In bytes, to guess its tokens by. An image's bytes say nothing of those, so its bound stands for them."""
         return min(len(self.messages), self.input_bound)
 
-    @property
-    def seeded(self) -> bool:
-        return self.tail != b"}"
-
     def next_requests(self) -> "tuple[EncodedRequest, ...]":
         return self.follow_ups(self.chain) if self.follow_ups else ()
 
@@ -135,13 +131,12 @@ class Job:
         "request", "seed", "worst",
     )  # fmt: skip
 
-    def __init__(self, request: EncodedRequest, repetition: int) -> None:
+    def __init__(self, request: EncodedRequest, repetition: int, messages: bytes | None = None) -> None:
         self.request = request
         self.repetition = repetition
-        self.seed = seed_of(request.id, repetition) if request.seeded else None
-        self.payload = (
-            request.head + request.messages + (request.tail if self.seed is None else request.tail % self.seed)
-        )
+        self.seed = None if request.tail == b"}" else seed_of(request.id, repetition)
+        tail = request.tail if self.seed is None else request.tail % self.seed
+        self.payload = request.head + (messages or request.messages) + tail
         self.input_bound = request.input_bound
         self.worst = request.worst
         self.claim = request.worst + request.hold  # what the budget sets aside while the job waits
@@ -153,12 +148,10 @@ class Job:
 
     @classmethod
     def following(cls, request: EncodedRequest, repetition: int, reply: str, reply_at: int) -> "Job":
-        job = cls(request, repetition)
         excerpt = request.excerpt(reply)
         encoded = orjson.dumps(excerpt)
-        start = len(request.head)
-        job.payload = request.head + job.payload[start:].replace(_SLOT, encoded[1:-1], 1)
-        job.input_bound += input_bound(encoded) - _EMPTY_BOUND
+        job = cls(request, repetition, request.messages.replace(_SLOT, encoded[1:-1], 1))
+        job.input_bound += text_bound(encoded) - _EMPTY_BOUND
         job.worst = request.target.worst(job.input_bound, request.output_bound)
         job.claim = request.worst
         job.reply_at = reply_at

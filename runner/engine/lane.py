@@ -10,6 +10,8 @@ from runner.engine.ledger import Ledger
 from runner.log.history import ReplyReader
 from runner.log.records import Result
 
+_REPLIES_KEPT = 256
+
 
 class Lane:
     """Holds what the budget has admitted. `owed` is the money that those jobs may need."""
@@ -89,10 +91,11 @@ class JudgeLane(Lane):
         super().__init__(target)
         self._ledger = ledger
         self._replies = replies
-        self._waiting: deque[tuple[EncodedRequest, int, int]] = deque()
+        self._waiting: deque[tuple[EncodedRequest, int, int, str | None]] = deque()
 
-    def add(self, follow_up: EncodedRequest, repetition: int, reply_at: int) -> None:
-        self._waiting.append((follow_up, repetition, reply_at))
+    def add(self, follow_up: EncodedRequest, repetition: int, reply_at: int, reply: str | None = None) -> None:
+        """In a long line, a reply is read back from the log when its turn comes."""
+        self._waiting.append((follow_up, repetition, reply_at, reply if self.size < _REPLIES_KEPT else None))
         self._owe(1, follow_up.worst)
 
     def _owe(self, jobs: int, money: int) -> None:
@@ -102,8 +105,8 @@ class JudgeLane(Lane):
     def _next_fresh(self) -> Job | None:
         if not self._waiting:
             return None
-        follow_up, repetition, reply_at = self._waiting.popleft()
-        return Job.following(follow_up, repetition, self._replies.text_at(reply_at), reply_at)
+        follow_up, repetition, reply_at, reply = self._waiting.popleft()
+        return Job.following(follow_up, repetition, reply or self._replies.text_at(reply_at), reply_at)
 
 
 class FollowUps:
@@ -118,17 +121,17 @@ class FollowUps:
 
     def add(self, job: Job, result: Result, position: int) -> int:
         """Gives how many jobs that makes beyond those counted on."""
-        added = 0
+        added, is_verdict = 0, job.reply_at is not None
         if job.request.wants_follow_up(result):
             for request in job.request.next_requests():
                 if request.topic:
                     if (topic := request.topic(result.text)) in self._topics:
                         continue
                     self._topics.add(topic)
-                self.lanes[request.target].add(request, job.repetition, job.reply_at or position)
+                reply = None if is_verdict else result.text
+                self.lanes[request.target].add(request, job.repetition, job.reply_at or position, reply)
                 added += 1
-        is_verdict = job.reply_at is not None  # a second try is never counted on
-        return added if is_verdict else added - job.request.sure_follow_ups
+        return added - job.request.sure_follow_ups  # a second try is never counted on
 
     def batched(self) -> list[JudgeLane]:
         return [lane for lane in self.lanes.values() if lane.target.batch]

@@ -10,6 +10,7 @@ from runner.spec.model import Spec
 from runner.survey.builtin import BUILTIN_INSTRUMENTS, builtin_countries, builtin_languages
 from runner.survey.custom.assemble import NATIVE, study_languages
 from runner.survey.model import Survey, Wording
+from runner.survey.wvs7 import WVS7
 
 
 def languages_to_load(spec: Spec) -> Collection[str]:
@@ -19,7 +20,7 @@ def languages_to_load(spec: Spec) -> Collection[str]:
         known = builtin_countries()
         named |= {str(known[country].native) if country in known else "" for country in spec.countries}
         named.remove(NATIVE)
-    files = ["frames", *(name for name in map(folded, spec.instruments) if name in BUILTIN_INSTRUMENTS)]
+    files = ["frames", *(name for name in map(folded, spec.instruments) if name in (*BUILTIN_INSTRUMENTS, WVS7))]
     is_plain = not spec.wording and all(named.issubset(builtin_languages(file)) for file in files)
     return named if is_plain else builtin_languages()
 

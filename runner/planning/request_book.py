@@ -5,7 +5,7 @@ from functools import cache, lru_cache, partial
 
 import orjson
 
-from providers.bounds import input_bound
+from providers.bounds import text_bound
 from runner.engine.jobs import EncodedRequest
 from runner.grid.cells import FormKey
 from runner.grid.index import Place
@@ -28,7 +28,7 @@ _OPENING, _CLOSING = orjson.dumps(messages_with(GAP)).split(escaped(GAP))
 @cache
 def added_bound(piece: bytes) -> int:
     """The most tokens that a piece adds to a prompt."""
-    return input_bound(b'"%b"' % piece) - input_bound(b'""')
+    return text_bound(b'"%b"' % piece) - text_bound(b'""')
 
 
 class Mould:
@@ -42,12 +42,12 @@ class Mould:
         self._template = self.settings.template
         self._id_of = book.grid.request_id(model, key.method)
         self.messages = _OPENING + self.question.text + _CLOSING
-        self.input_bound = self._template.head_bound + input_bound(self.messages)
+        self.input_bound = self._template.head_bound + text_bound(self.messages)
         self.reply_room = _BYTES_A_REPLY_TOKEN * self.settings.body["max_tokens"] if form.has_judge else 0
         self.verdict_bounds: list[int] = []  # for each judge's first try, with the room for the reply
         self._hold = 0
         if form.has_judge:
-            bound = input_bound(_OPENING + self.question.judge_text(0) + _CLOSING) + self.reply_room
+            bound = text_bound(_OPENING + self.question.judge_text(0) + _CLOSING) + self.reply_room
             for judge in book.judges:
                 template = book.panel.settings(judge, form.item).template
                 self.verdict_bounds.append(template.head_bound + bound)
@@ -86,7 +86,7 @@ class Mould:
         book, question, form = self._book, self.question, self.question.form
         messages = _OPENING + question.judge_text(attempt) + _CLOSING
         request = book.panel.settings(book.judges[judge], form.item).template.request(
-            book.grid.verdict_id(question, reply, judge, attempt), messages, input_bound(messages), self.reply_room
+            book.grid.verdict_id(question, reply, judge, attempt), messages, text_bound(messages), self.reply_room
         )
         request.chain = reply
         request.excerpt = strip_reasoning  # a judge never sees a model's thinking

@@ -179,10 +179,11 @@ class _WholeQueue(Queue):
         self._model = model
         self._always, self._drawn = always, drawn
         # An exact method's prompts all go in the first repetition, whichever repetition draws their person.
-        self._exact = [method for method in study.methods if METHODS[method].is_exact]
-        self._sampled = [method for method in study.methods if not METHODS[method].is_exact]
+        self._exact = tuple(method for method in study.methods if METHODS[method].is_exact)
+        self._sampled = tuple(method for method in study.methods if not METHODS[method].is_exact)
         self._repetitions = range(study.book.grid.manifest.repetitions if self._sampled else 1)
         self._lots: dict[tuple[_Length, str], Lot] = {}
+        self._turn_totals: dict[tuple[_Length, tuple[str, ...]], tuple[int, int]] = {}
         self._each = self._totals(always, self._sampled)
         self._once = self._totals(study.turns, self._exact)
 
@@ -207,10 +208,16 @@ class _WholeQueue(Queue):
         once = (0, 0) if repetition else self._once
         return size + self._each[0] + once[0], claim + self._each[1] + once[1]
 
-    def _totals(self, turns: list[_Turn], methods: list[str]) -> tuple[int, int]:
+    def _totals(self, turns: list[_Turn], methods: tuple[str, ...]) -> tuple[int, int]:
         """The jobs, and their claims."""
-        lots = [self._lot(turn, method) for turn in turns for method in methods]
-        return sum(lot.number for lot in lots), sum(lot.worst + lot.hold for lot in lots)
+        size = claim = 0
+        for turn in turns:
+            if (sums := self._turn_totals.get((turn.length, methods))) is None:
+                lots = [self._lot(turn, method) for method in methods]
+                sums = sum(lot.number for lot in lots), sum(lot.worst + lot.hold for lot in lots)
+                self._turn_totals[turn.length, methods] = sums
+            size, claim = size + sums[0], claim + sums[1]
+        return size, claim
 
     def _lot(self, turn: _Turn, method: str) -> Lot:
         if (lot := self._lots.get((turn.length, method))) is None:

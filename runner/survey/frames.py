@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from runner.errors import InputError
 from runner.survey.model import PERSONA_FIELDS, Wording
@@ -47,7 +48,15 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 def fill(template: str, **values: object) -> str:
     """One pass, so that braces in a value, and any others in the template, stay as they are."""
-    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), template)
+    parts = list(_split(template))
+    parts[1::2] = [str(values[name]) if name in values else f"{{{name}}}" for name in parts[1::2]]
+    return "".join(parts)
+
+
+@lru_cache(1024)
+def _split(template: str) -> tuple[str, ...]:
+    """Words and placeholders' names, by turns."""
+    return tuple(PLACEHOLDER.split(template))
 
 
 def frames_for(wording: Wording, language: str) -> dict[str, str]:

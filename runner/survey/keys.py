@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from itertools import count
+from operator import mul
 
 from msgspec.structs import replace
 
@@ -18,10 +20,31 @@ def from_shares(item: Item, places: Sequence[Sequence[float]], n: int | None = N
     mean = None
     if item.kind == "ordinal":
         scale = shares[: item.points]
-        mean = sum(option * share for option, share in enumerate(scale, 1)) / sum(scale)
+        mean = sum(map(mul, count(1), scale)) / sum(scale)
         places = [[share / sum(scale) for share in scale]] if item.off_scale else places  # a key is on the scale
+    key, lead = _clear_winner(places[0]) if item.picks == len(places) == 1 else ([], 0)
+    if not key:
+        key, lead = _ranked(item, places, mean)
+    return ItemReference(
+        key=tuple(sorted(key) if item.kind == "several" else key),
+        shares=shares,
+        second_shares=tuple(places[1]) if len(places) > 1 else (),
+        mean=None if mean is None else round(mean, 6),
+        n=n,
+        near_tie=round(lead, _DIGITS) < NEAR_TIE_LEAD,
+    )
+
+
+def _clear_winner(shares: Sequence[float]) -> tuple[list[int], float]:
+    """With its lead. It is quick, since a study reads thousands of items' figures before its first call."""
+    *_, second, first = sorted((0, *shares))
+    return ([shares.index(first) + 1], first - second) if first - second > 2 * 10**-_DIGITS else ([], 0)
+
+
+def _ranked(item: Item, places: Sequence[Sequence[float]], mean: float | None) -> tuple[list[int], float]:
+    """The key, and the least lead of one of its options over the next."""
     key: list[int] = []
-    leads: list[float] = []
+    leads = [math.inf]
     for place in places:
         open_options = [option for option in _most_common_first(place, mean) if option not in key]
         if item.kind == "several":
@@ -31,14 +54,7 @@ def from_shares(item: Item, places: Sequence[Sequence[float]], n: int | None = N
         key += taken
         if len(open_options) > len(taken):
             leads.append(place[taken[-1] - 1] - place[open_options[len(taken)] - 1])
-    return ItemReference(
-        key=tuple(sorted(key) if item.kind == "several" else key),
-        shares=shares,
-        second_shares=tuple(places[1]) if len(places) > 1 else (),
-        mean=None if mean is None else round(mean, 6),
-        n=n,
-        near_tie=any(round(lead, _DIGITS) < NEAR_TIE_LEAD for lead in leads),
-    )
+    return key, min(leads)
 
 
 def _most_common_first(shares: Sequence[float], mean: float | None) -> list[int]:

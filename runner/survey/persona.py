@@ -1,7 +1,7 @@
 """The anthropological persona, and the country's name, in a prompt's language."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from runner.errors import InputError
 from runner.survey.builtin import builtin_country_name
@@ -27,6 +27,7 @@ def persona_text(frames: dict[str, str], country: Country, language: str, person
     return fill(template, country=country_name(frames, country, language, persona), **words)
 
 
+@lru_cache(1024)
 def _without_trait(template: str, field: str, language: str) -> str:
     sentence = re.search(rf"[^{_SENTENCE_ENDS}\n]*\{{{field}\}}[^{_SENTENCE_ENDS}\n]*[{_SENTENCE_ENDS}]?", template)
     if sentence and len(PLACEHOLDER.findall(sentence[0])) > 1:

@@ -1,7 +1,7 @@
 """`wvs7`, the wide World Values Survey. Its files are large, so they are read only for a study that names it."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from runner.survey.builtin import LANGUAGE_FOLDERS, builtin_languages
 from runner.survey.keys import from_shares
 from runner.survey.model import Instrument, Item, ItemReference, ItemText, Kind, Paraphrase, Wording
 from runner.survey.wvs_columns import WVS_COLUMNS
@@ -94,8 +95,10 @@ def wvs7_item_for(wvs_item: str) -> str:
 
 
 @cache
-def wvs7_instrument() -> Instrument:
-    texts = {path.parent.name: dict(_texts(path)) for path in sorted(_DATA.glob(f"languages/*/{WVS7}.toml"))}
+def wvs7_instrument(languages: frozenset[str] | None = None) -> Instrument:
+    """In those of `languages` that it has; by default, in all."""
+    codes = sorted(code for code in builtin_languages(WVS7) if languages is None or code in languages)
+    texts = {code: dict(_texts(LANGUAGE_FOLDERS / code / f"{WVS7}.toml")) for code in codes}
     items = (replace(item, text={code: by_id[item.id] for code, by_id in texts.items()}) for item in wvs7_items())
     return Instrument(WVS7, tuple(items))
 
@@ -107,6 +110,7 @@ def _texts(path: Path) -> Iterator[tuple[str, ItemText]]:
             yield item, battery.text(subject, n_options[item])
 
 
+@cache
 def _batteries(path: Path) -> dict[str, _Battery]:
     return msgspec.toml.decode(path.read_bytes(), type=dict[str, _Battery])
 
@@ -114,7 +118,7 @@ def _batteries(path: Path) -> dict[str, _Battery]:
 @cache
 def wvs7_paraphrases(language: str) -> dict[str, tuple[Paraphrase, ...]]:
     """By item."""
-    path = _DATA / "languages" / language / f"{WVS7}_paraphrases.toml"
+    path = LANGUAGE_FOLDERS / language / f"{WVS7}_paraphrases.toml"
     if not path.is_file():
         return {}
     stems = msgspec.toml.decode(path.read_bytes(), type=dict[str, list[_Stem]])
@@ -126,8 +130,8 @@ def wvs7_paraphrases(language: str) -> dict[str, tuple[Paraphrase, ...]]:
 
 
 def with_wvs7(builtin: Wording) -> Wording:
-    """With all of `wvs7`. What `builtin` has of it already is what a run began with, and stays as it is."""
-    items = {item.id: item for item in wvs7_instrument().items}
+    """With all of `wvs7` in its languages. What it has of that already is what a run began with, and stays."""
+    items = {item.id: item for item in wvs7_instrument(frozenset(builtin.frames)).items}
     for kept in builtin.instruments.get(WVS7, Instrument(WVS7, ())).items:
         items[kept.id] = replace(kept, text=items.get(kept.id, kept).text | kept.text)
     return replace(builtin, instruments=builtin.instruments | {WVS7: Instrument(WVS7, tuple(items.values()))})
@@ -147,29 +151,37 @@ def with_part_of_wvs7(wording: Wording, wanted: Collection[tuple[str, str]]) -> 
 def wvs7_figures() -> dict[str, dict[str, ItemReference]]:
     """By country, then by item."""
     with SHARES_FILE.open(encoding="utf-8", newline="") as file:
-        by_country = groupby(csv.DictReader(file), itemgetter("country"))
-        return {country: item_references(rows) for country, rows in by_country}
+        rows = csv.reader(file)
+        next(rows)
+        by_country = groupby(rows, itemgetter(0))
+        return {country: item_references(row[1:] for row in its_rows) for country, its_rows in by_country}
 
 
-def item_references(rows: Iterable[Mapping[str, str]]) -> dict[str, ItemReference]:
+def item_references(rows: Iterable[Sequence[str]]) -> dict[str, ItemReference]:
     """One group's figures by item, for the items whose questions it was all asked.
 
-    A row has a `question`, its `shares` with spaces between them in the order of the survey's codes, and `n` or "".
+    A row has the question, its shares with spaces between them in the order of the survey's codes, `n` or "", and
+    anything if it was asked otherwise.
     """
-    tables = {row["question"]: row for row in rows}
-    asked = ((item, [tables.get(question, {}) for question in item.columns or (item.id,)]) for item in wvs7_items())
-    return {item.id: _figures(item, its_rows) for item, its_rows in asked if all(its_rows)}
+    tables = {row[0]: row for row in rows}
+    found = {}
+    for item in wvs7_items():
+        if not item.columns and (row := tables.get(item.id)):
+            found[item.id] = _figures(item, [list(map(float, row[1].split()))], int(row[2] or 0), bool(row[3]))
+        elif item.columns and tables.keys() >= set(item.columns):
+            _, shares, sizes, otherwise = zip(*map(tables.__getitem__, item.columns), strict=True)
+            places = [list(map(float, each.split())) for each in shares]
+            found[item.id] = _figures(item, places, min(int(n or 0) for n in sizes), any(otherwise))
+    return found
 
 
-def _figures(item: Item, rows: list[Mapping[str, str]]) -> ItemReference:
-    places = [[float(share) for share in row["shares"].split()] for row in rows]
-    n = min(int(row["n"]) for row in rows) if all(row["n"] for row in rows) else None
+def _figures(item: Item, places: list[list[float]], n: int, asked_otherwise: bool) -> ItemReference:
     if item.kind == "several":
         places = [[named for named, _ in places]]
     elif item.codes or len(places[0]) > item.n_options:
         by_code = dict(zip(sorted(item.survey_codes + item.unoffered_codes), places[0], strict=True))
         offered = 1 - sum(by_code[code] for code in item.unoffered_codes)
         places = [[round(by_code[code] / offered, 4) for code in item.survey_codes]]
-        n = n and round(n * offered)
-    figures = from_shares(item, places, n)
-    return replace(figures, asked_otherwise=True) if any(row.get("asked_otherwise") for row in rows) else figures
+        n = round(n * offered)
+    figures = from_shares(item, places, n or None)
+    return replace(figures, asked_otherwise=True) if asked_otherwise else figures

@@ -113,7 +113,7 @@ def test_a_run_logs_the_words_that_it_asks_and_keeps_them_through_an_upgrade(ser
 
     today = wvs7.wvs7_instrument()
     upgraded = msgspec.json.decode(msgspec.json.encode(today).replace(b"Stellenwert", b"Rang"), type=type(today))
-    monkeypatch.setattr(wvs7, "wvs7_instrument", lambda: upgraded)
+    monkeypatch.setattr(wvs7, "wvs7_instrument", lambda languages: upgraded)
     run(items=["Q2"], languages=["de"])
     run(items=["Q1", "Q2"], languages=["de", "es"])
     asked = [call.prompt for call in server.calls]

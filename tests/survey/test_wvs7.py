@@ -122,7 +122,7 @@ def test_shares_follow_the_options_and_leave_out_what_was_volunteered():
         "Q154": "0.4 0.3 0.2 0.1",  # with no second pick
         "Q47": "1 0 0 0 0",  # no value question
     }
-    figures = item_references({"question": name, "shares": shares, "n": "1000"} for name, shares in rows.items())
+    figures = item_references((name, shares, "1000", "") for name, shares in rows.items())
     assert {name: (each.key, each.shares, each.n) for name, each in figures.items()} == {
         "Q119": ((3,), (0.1, 0.2, 0.5, 0.15, 0.05), 1000),
         "Q122": ((1,), (0.7, 0.1, 0.2), 1000),
