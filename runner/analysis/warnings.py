@@ -115,7 +115,7 @@ def _partial(evidence: Evidence) -> Iterator[Caution]:
 def _judge(evidence: Evidence) -> Iterator[Caution]:
     if "sources" in evidence.tables:  # each has a judge of its own, and its own warning
         return
-    resting = ["the open methods’ results"] * evidence.tables["outcomes"]["method"].is_in(OPEN_METHODS).any()
+    resting = ["the open methods’ results"] * evidence.coded.wordings["method"].is_in(OPEN_METHODS).any()
     if (closed := leaning_on_judge(evidence.coded)).height:
         read = f"where it read up to {percent(max(closed['share']))} of the replies"
         resting.append(f"the results of {count(closed.height, 'closed cell')} ({read})")
@@ -145,6 +145,11 @@ def _audit(evidence: Evidence) -> Iterator[Caution]:
             low, high = (number(overall[f"accuracy_{end}"], 0) for end in ("low", "high"))
             matches = f"{percent(overall['accuracy'], 100)} of the audit’s {count(overall['n'], 'label')}"
             yield Caution("unfit_judge", f"The judge matches only {matches} (95% interval {low} to {high}).")
+
+
+def judge_cautions(evidence: Evidence) -> list[Caution]:
+    """They need only the judge's own tables."""
+    return [*_judge(evidence), *_audit(evidence)]
 
 
 def _non_answers(evidence: Evidence) -> Iterator[Caution]:

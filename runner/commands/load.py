@@ -54,11 +54,17 @@ def load(run_dir: str | Path, *, labels: Sequence[str] | None = None, json: bool
     return RunFrames(results.in_full(results.answers), results.tables, results.warnings)
 
 
-def read_scored(folder: Path) -> Results:
+def read_scoring(folder: Path) -> tuple[Scoring, pl.DataFrame]:
+    """With its answers."""
     try:
         scoring = msgspec.json.decode((folder / SCORING_FILE).read_bytes(), type=Scoring)
         answers = with_later_columns(pl.read_parquet(folder / "answers.parquet", glob=False))
     except (OSError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{folder} is not as `score` left it, so score the answers again: {error}") from None
+    return scoring, answers
+
+
+def read_scored(folder: Path) -> Results:
+    scoring, answers = read_scoring(folder)
     margin = scoring.equivalence_margin
     return scored_results(folder, folder.name, answers, scoring.survey, scoring.seed, margin, scoring.provenance)

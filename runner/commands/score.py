@@ -86,7 +86,7 @@ def score_file(
     rows = CollectedRows(path)
     if survey is None:
         survey, seed, margin = settings_in(rows, own)
-    return score_rows(rows, out, survey, seed, margin, reasoning_first=reasoning_first, judge=judge)
+    return scored_results(out, path.stem, *answers_in(rows, survey, reasoning_first, judge), seed, margin)
 
 
 def settings_in(rows: CollectedRows, own: OwnFiles | None) -> tuple[Survey, int, float]:
@@ -104,19 +104,13 @@ def own_survey(own: OwnFiles, builtin: Sequence[str], key: str, source: Path) ->
     return survey_of(LoadedSpec(spec, source.stem, Path()))[0]
 
 
-def score_rows(
-    rows: CollectedRows,
-    out: Path,
-    survey: Survey,
-    seed: int,
-    margin: float,
-    *,
-    reasoning_first: bool = False,
-    judge: ScoringJudge | None = None,
-) -> Results:
+def answers_in(
+    rows: CollectedRows, survey: Survey, reasoning_first: bool = False, judge: ScoringJudge | None = None
+) -> tuple[pl.DataFrame, Survey]:
+    """With as much of the survey as they need."""
     answers = read_answers(rows, survey, reasoning_first)
     survey = _fitted(survey, answers, is_export=rows.is_export)
-    return scored_results(out, rows.path.stem, judge.read(answers, survey) if judge else answers, survey, seed, margin)
+    return judge.read(answers, survey) if judge else answers, survey
 
 
 def _builtin_instruments(rows: CollectedRows, own: Sequence[Path]) -> list[str]:
@@ -147,7 +141,7 @@ def scored_results(
         cautions = list(provenance.cautions)
         tables = _combined_tables(answers, survey, seed, margin, provenance)
     else:
-        cautions = [Caution("partial", text) for text in _unread(answers, survey)]
+        cautions = [Caution("partial", text) for text in why_unread(answers, survey)]
         coded = code_answers(answers, survey)
         tables = finished(analyse(coded, survey, seed, Circumstances(margin=margin)), coded, survey, cautions)
     return Results(
@@ -197,7 +191,7 @@ def _fitted(survey: Survey, answers: pl.DataFrame, *, is_export: bool) -> Survey
     return Survey(wording, {code: known[code] for code in sorted({*countries, *survey.countries})}, survey.reference)
 
 
-def _unread(answers: pl.DataFrame, survey: Survey) -> Iterator[str]:
+def why_unread(answers: pl.DataFrame, survey: Survey) -> Iterator[str]:
     """Why replies that have text are pending."""
     unread = answers.filter(pl.col("text").str.contains(r"\S"), outcome="pending")
     if unjudged := unread["method"].is_in(OPEN_METHODS).sum():

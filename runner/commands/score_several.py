@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from runner.analysis.warnings import Caution, WarningKind
+from runner.analysis.warnings import Caution, Evidence, judge_cautions
 from runner.analysis.words import listing
 from runner.answers.collected import CollectedRows
 from runner.answers.settings import read_settings
@@ -16,22 +16,24 @@ from runner.combining.combine import combine
 from runner.combining.facts import judge_named_in, model_facts, study_facts
 from runner.combining.source import Source, SourceKind, labels_of
 from runner.combining.surveys import merged_survey
-from runner.commands.build import has_unfit_judge, results_of
+from runner.commands.build import gather, has_unfit_judge
 from runner.commands.execute import Outcome
-from runner.commands.load import read_scored
-from runner.commands.publish import SCORING_FILE, write_all
+from runner.commands.load import read_scoring
+from runner.commands.publish import SCORING_FILE, Scoring, write_all
 from runner.commands.score import (
     OwnFiles,
+    answers_in,
     check_folder,
     own_survey,
-    score_rows,
     scored_results,
     scoring_spec,
     settings_in,
+    why_unread,
 )
 from runner.commands.score_judge import ScoringJudge
 from runner.errors import InputError
 from runner.files.messages import folded
+from runner.log.derived import Derived
 from runner.log.files import holds_a_log
 from runner.log.plans import read_plans
 from runner.planning.options import RunFlags
@@ -42,16 +44,6 @@ from runner.survey.model import Survey
 from runner.survey.wvs7 import WVS7
 
 _BUILTIN = (*BUILTIN_INSTRUMENTS, WVS7)
-# What a source's log or judge shows. The other warnings follow from the combined answers.
-_OWN_WARNINGS: tuple[WarningKind, ...] = (
-    "damaged_log",
-    "unfit_judge",
-    "model_changed",
-    "unchecked_judge",
-    "settings",
-    "margin_missed",
-    "unused_replies",
-)
 
 
 def score_several(
@@ -70,7 +62,7 @@ def score_several(
     labels = dict(zip(distinct, labels_of(distinct), strict=True))
     loaded = scoring_spec(spec, own) if spec else None
     read = {path: _folder_source(path, label) for path, label in labels.items() if path.is_dir()}
-    files = _FileReader(out=out, own=own, folders=list(read.values()), loaded=loaded)
+    files = _FileReader(own=own, folders=list(read.values()), loaded=loaded)
     if loaded:
         files.chosen, files.judge = survey_of(loaded)[0], ScoringJudge(loaded, out, flags, notify)
     opened = {path: CollectedRows(path) for path in labels if path not in read}
@@ -116,26 +108,25 @@ def _with_own_files(own: OwnFiles, sources: Sequence[Source], out: Path) -> Surv
     return own_survey(own, [name for name in _BUILTIN if name in asked], key, out)
 
 
-def _cautions(results: Results) -> list[Caution]:
-    found = results.tables["warnings"].filter(pl.col("kind").is_in(_OWN_WARNINGS))
-    unread = results.warnings if results.manifest is None else []
-    return [
-        *(Caution(*row) for row in found.select("kind", "text").rows()),
-        *(Caution("partial", why) for why in unread),
-    ]
-
-
 def _folder_source(folder: Path, label: str) -> Source:
-    if (folder / SCORING_FILE).is_file() and not holds_a_log(folder):
-        results = read_scored(folder)
-        if results.provenance:
-            names = listing(dict.fromkeys(row.source for row in results.provenance.rows))
-            raise InputError(f"{folder} holds several sources as one already ({names}). Name those instead.")
-        return _collected_source(results, label, "scored")
-    results = results_of(read_plans(folder))
-    manifest, versions = results.manifest, results.tables["model_versions"]
+    if holds_a_log(folder) or not (folder / SCORING_FILE).is_file():
+        return _run_source(folder, label)
+    scoring, answers = read_scoring(folder)
+    if scoring.provenance:
+        names = listing(dict.fromkeys(row.source for row in scoring.provenance.rows))
+        raise InputError(f"{folder} holds several sources as one already ({names}). Name those instead.")
+    return _collected_source(label, "scored", answers, scoring)
+
+
+def _run_source(run: Path, label: str) -> Source:
+    gathered = gather(read_plans(run), Derived(run))
+    results, manifest = gathered.results, gathered.results.manifest
     assert manifest
-    answers = results.in_full(results.answers)
+    answers, versions = results.in_full(results.answers), results.tables["model_versions"]
+    cautions = [*gathered.logged, *judge_cautions(Evidence(gathered.coded, results.survey, results.tables))]
+    if manifest.stopping:  # only the run's own analysis can tell
+        missed = gathered.analysed().tables["warnings"].filter(kind="margin_missed")
+        cautions += (Caution("margin_missed", text) for text in missed["text"])
     return Source(
         label=label,
         kind="run",
@@ -144,31 +135,31 @@ def _folder_source(folder: Path, label: str) -> Source:
         seed=results.seed,
         margin=results.equivalence_margin,
         key=manifest.spec.get("key", "mode"),
-        cautions=_cautions(results),
+        cautions=cautions,
         judge_unfit=has_unfit_judge(results.tables),
-        stamps=cache(partial(logged_stamps, folder)),
+        stamps=cache(partial(logged_stamps, run)),
         versions=versions,
         facts=study_facts(manifest, answers),
         model_facts={record.name: model_facts(record, versions) for record in manifest.models},
     )
 
 
-def _collected_source(results: Results, label: str, kind: SourceKind) -> Source:
+def _collected_source(label: str, kind: SourceKind, answers: pl.DataFrame, scoring: Scoring) -> Source:
+    unread = (Caution("partial", why) for why in why_unread(answers, scoring.survey))
     return Source(
         label=label,
         kind=kind,
-        answers=results.answers,
-        survey=results.survey,
-        seed=results.seed,
-        margin=results.equivalence_margin,
-        cautions=_cautions(results),
-        facts=judge_named_in(results.answers),
+        answers=answers,
+        survey=scoring.survey,
+        seed=scoring.seed,
+        margin=scoring.equivalence_margin,
+        cautions=[*unread, *judge_cautions(Evidence(answers, scoring.survey, {}))],
+        facts=judge_named_in(answers),
     )
 
 
 @dataclass(kw_only=True)
 class _FileReader:
-    out: Path
     own: OwnFiles
     folders: list[Source]
     loaded: LoadedSpec | None
@@ -180,14 +171,14 @@ class _FileReader:
         key = None
         if self.loaded and self.chosen:
             spec = self.loaded.spec
-            settings = self.chosen, spec.seed, spec.equivalence_margin
-            results = score_rows(rows, self.out, *settings, reasoning_first=spec.reasoning_first, judge=self.judge)
+            seed, margin = spec.seed, spec.equivalence_margin
+            answers, survey = answers_in(rows, self.chosen, spec.reasoning_first, self.judge)
         else:
             key, seed, margin = read_settings(rows.path, rows.frame, has_own_files=True)
-            survey = self._borrowed_survey(rows, label) or settings_in(rows, self.own)[0]
-            results = score_rows(rows, self.out, survey, seed, margin)
+            answers, survey = answers_in(rows, self._borrowed_survey(rows, label) or settings_in(rows, self.own)[0])
+        source = _collected_source(label, "file", answers, Scoring(seed, survey, margin))
         stamps = exported_stamps(rows.frame)
-        return replace(_collected_source(results, label, "file"), key=key, stamps=lambda: stamps)
+        return replace(source, key=key, stamps=lambda: stamps)
 
     def _borrowed_survey(self, rows: CollectedRows, label: str) -> Survey | None:
         """A file that needs files of the user's own can take what they held from the runs beside it."""

@@ -35,7 +35,8 @@ def answers_file(name, rows):
     return name
 
 
-def test_march_stands_beside_june_with_the_scores_that_each_has_alone(server):
+def test_march_stands_beside_june_with_the_scores_that_each_has_alone(server, monkeypatch):
+    monkeypatch.setattr("runner.report.write.FIGURES", {})
     run("march")
     server.respond = lambda call: Answer("2", model="m-june")
     run("june", sampling={"temperature": 1, "max_tokens": 64})
@@ -200,6 +201,12 @@ def test_a_folder_of_format_1_with_its_resumed_copy_and_a_new_run(server):
     replies, warnings = score("old", "resumed", "new")
     assert replies == {"live (resumed)": 44, "batched": 44, "live (new)": 4}
     assert "partial" not in warnings
+
+
+def test_a_margin_that_a_run_missed_is_still_said(server):
+    server.respond = lambda call: str(1 + call.seed % 2)
+    run("a", until={"margin": 0.1}, repetitions=6)
+    assert score("a")[1]["margin_missed"].startswith("In a: In 1 of 1 cell")
 
 
 def test_damage_is_named_with_its_source(server):

@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 
 import runner
+from runner.judge.checks.audit import score_sheet
 from runner.log.locks import WHOLE_RUN, RunLocks
 from tests.driving import ROOT, cli, logged, model, study
 from tests.loopback import Answer, Raw
@@ -86,7 +87,7 @@ def test_a_study_from_own_files_is_rebuilt_elsewhere_and_holds_nothing_private(s
     cli("audit", "sample", "mine")
     pl.read_csv("mine/audit/sheet.csv").with_columns(answer=1).write_csv("mine/audit/sheet.csv")
     monkeypatch.setattr("runner.report.write.FIGURES", {})  # another test draws them
-    cli("audit", "score", "mine", "mine/audit/sheet.csv")
+    score_sheet(Path("mine"), Path("mine/audit/sheet.csv"))
     before = runner.load("mine")
     printed = cli("pack", "mine", "--out", "mine.zip")
     assert "Warning: The results are partial" in printed and printed.count("Warning") == 1
@@ -126,6 +127,9 @@ def test_a_folder_of_format_1_is_rebuilt_by_the_commands_on_its_front_page(serve
     shutil.copytree(ROOT / "tests/released/format_1/study", "mine")
     cli("report", "mine", "--tables-only")
     before = tables("mine")
+    for stranger in ("derived/cache.parquet", ".env", "log/notes.txt"):
+        Path("mine", stranger).parent.mkdir(exist_ok=True)
+        Path("mine", stranger).write_text("not for the package")
     cli("pack", "mine", "--out", "mine.zip")
     shutil.rmtree("mine")
     go_offline(monkeypatch)
@@ -136,6 +140,7 @@ def test_a_folder_of_format_1_is_rebuilt_by_the_commands_on_its_front_page(serve
             *("log", "tables", "figures", "answers.parquet", "verdicts.parquet"),
         }
     monkeypatch.chdir(unpacked())
+    assert not Path("log/notes.txt").exists()
     sums = dict(line.split("  ")[::-1] for line in Path("SHA256SUMS").read_text().splitlines())
     assert sums == {name: hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in sums}
     assert Path("DATA_TERMS.md").read_text() == (ROOT / "DATA_TERMS.md").read_text()
