@@ -49,7 +49,7 @@ def model_facts(record: ModelRecord, versions: pl.DataFrame) -> Facts:
     own = versions.filter(model=record.name, role="model")
     facts: Facts = {
         ("settings", "the provider"): record.provider,
-        ("settings", "the model asked for"): record.weights or record.model,
+        ("settings", "the model asked for"): _called(record),
         ("settings", "which settings took effect"): _hidden([record.neutral, sorted(record.ineffective)]),
         ("settings", "`extra_body`"): _hidden(_without(record.asked, ("model", *_SAMPLING))),
     }
@@ -91,9 +91,14 @@ def _judge(manifest: StudyManifest) -> Facts:
     facts: Facts = {("judge", "`judge_unreadable`"): json.dumps(manifest.judge_unreadable)}
     if judge := manifest.judge:
         facts[JUDGE_NAME] = judge.name
-        facts["judge", "its model"] = f"{judge.weights or judge.model} at {judge.provider}"
+        facts["judge", "its model"] = f"{_called(judge)} at {judge.provider}"
         facts["judge", "its settings"] = _hidden(_without(judge.asked, ("model",)))
     return facts
+
+
+def _called(record: ModelRecord) -> str:
+    """A local model is its weights, whatever their file is named."""
+    return f"weights {record.weights[:19]}" if record.weights else record.model
 
 
 def _without(body: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
