@@ -5,7 +5,6 @@ Cells are linked to the sides of pairs; each pair becomes a weighted sum of ques
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -13,9 +12,10 @@ import polars as pl
 from runner.analysis.columns import ONE_REPETITION, PER_MODEL, PER_STUDY, lacks_interval, missing, note
 from runner.analysis.estimates import ALPHA, Estimate, holm, t_quantile, t_test, widen
 from runner.analysis.groups import TOLERANCE, Array, Groups, pool, ratio
+from runner.analysis.pairs import pairs_of
 from runner.analysis.questions import ENGLISH, NATIVE, Questions
 from runner.analysis.scoring import Scores
-from runner.survey.design import BASELINE, CELL, CLOSED_METHODS, FACTORS, METHODS, OPEN_METHODS
+from runner.survey.design import BASELINE, CELL, CLOSED_METHODS, FACTORS, METHODS, OPEN_METHODS, Factor
 
 ORDER = "order"
 ORDER_TESTS = 2  # on scores here, and on answers in order.py: each gets half of alpha
@@ -70,10 +70,10 @@ def _link(cells: pl.DataFrame, names: tuple[str, str, str], side: int = 1) -> pl
 
 
 def _links(cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    def between(names: tuple[str, str, str], a: pl.Expr, b: pl.Expr, column: str, shown: object = None) -> pl.DataFrame:
-        """The column that the sides differ in is given one value, so that they share a key."""
+    def between(names: tuple[str, str, str], a: pl.Expr, b: pl.Expr, column: str) -> pl.DataFrame:
+        """The column that the sides differ in is emptied, so that they share a key."""
         sides = pl.concat([_link(cells.filter(a), names, 1), _link(cells.filter(b), names, -1)])
-        return sides.with_columns(pl.lit(shown, cells.schema[column]).alias(column))
+        return sides.with_columns(pl.lit(None, cells.schema[column]).alias(column))
 
     method, tongue = pl.col("method"), pl.col("tongue")
     for row in METHODS.values():
@@ -85,10 +85,17 @@ def _links(cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
     yield between(("language", NATIVE, ENGLISH), tongue == NATIVE, tongue == ENGLISH, "language")
     for factor in FACTORS:
         if factor.in_pairs and not factor.pooled:
-            name, level = factor.column, pl.col(factor.column)
-            levels = sorted(cells[name].unique(), key=lambda each: (each == factor.control, each))  # the control last
-            for a, b in combinations(levels, 2):
-                yield between((name, str(a), str(b)), level == a, level == b, name, None if factor.averaged else a)
+            yield from _in_pairs(cells, factor)
+
+
+def _in_pairs(cells: pl.DataFrame, factor: Factor) -> Iterator[pl.DataFrame]:
+    name, level = factor.column, cells.schema[factor.column]
+    pairs = pl.DataFrame(pairs_of(cells[name], factor.control), dict.fromkeys("ab", level), orient="row")
+    shown = pl.lit(None, level) if factor.averaged else pl.col("a")
+    for side, own in ((1, "a"), (-1, "b")):
+        links = cells.join(pairs.with_columns(pl.col(own).alias(name)), on=name).with_columns(shown.alias(name))
+        names = pl.lit(name).alias("contrast"), pl.col("a", "b").cast(pl.String)
+        yield links.select(*CELL, "judge", "cell", *names, side=pl.lit(side))
 
 
 def _terms(questions: Questions, links: pl.DataFrame, usable: Array, planned: Array, sides: int) -> _Terms:

@@ -13,6 +13,7 @@ ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))
 DRAWS = 400  # for ranks and rank correlations, whose intervals have no closed form
 _SMALLEST_P = 1e-300
+_FAR_TAIL = 0.999  # about where the findings' tests are made
 
 
 @dataclass(frozen=True)
@@ -175,6 +176,14 @@ def t_quantile(degrees: Array) -> Array:
 def t_test(t: Array, degrees: Array) -> Array:
     p: Array = 2 * special.stdtr(np.where(degrees > 0, degrees, np.nan), -np.abs(t))
     return p
+
+
+def few_people(n: Array) -> Array:
+    """The factor on a variance that was estimated from `n` people, which turns a z test into about their t test."""
+    sizes, place = np.unique(n, return_inverse=True)
+    t = special.stdtrit(np.maximum(sizes - 1, 1), _FAR_TAIL)
+    factor: Array = np.where(np.isinf(sizes), 1, (t / special.ndtri(_FAR_TAIL)) ** 2)[place.reshape(n.shape)]
+    return factor
 
 
 def widen(low: Array, high: Array, seeds: Estimate) -> tuple[Array, Array]:

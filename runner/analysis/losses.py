@@ -26,10 +26,17 @@ def unequal_loss(cells: pl.DataFrame, survey: Survey, lost: pl.Expr, of: pl.Expr
 
     Every two levels of each factor are compared, over all models and for each, as one Bonferroni family.
     """
-    pairs = pl.concat(
-        _pairs(cells.with_columns(lost=lost, of=of), column, within)
+    levels = pl.concat(
+        _levels(cells.with_columns(lost=lost, of=of), column, within)
         for column in without(CELL, "instrument")
         for within in ([], ["model"])[: 1 if column == "model" or cells["model"].n_unique() == 1 else 2]
+    )
+    rivals = levels.group_by("factor", "model").len()["len"].cast(pl.Int64)
+    tests = int((rivals * (rivals - 1)).sum())
+    # Of levels with the same counts one will do, which spares thousands of personas millions of pairs.
+    levels = levels.group_by("factor", "model", "lost", "of").agg(pl.col("level").max())
+    pairs = levels.join(levels, on=["factor", "model"], suffix="_other").filter(
+        pl.col("level") != pl.col("level_other")
     )
     if pairs.is_empty():
         return ""
@@ -37,7 +44,7 @@ def unequal_loss(cells: pl.DataFrame, survey: Survey, lost: pl.Expr, of: pl.Expr
     share = (pl.col("lost") + pl.col("lost_other")) / (pl.col("of") + pl.col("of_other"))
     size = 1 / pl.col("of") + 1 / pl.col("of_other")
     z = (gap - size / 2) / (share * (1 - share) * size).sqrt()  # with Yates's correction
-    clear = pairs.with_columns(z=z).filter(gap >= LEAST_GAP, pl.col("z") >= -special.ndtri(ALPHA / pairs.height))
+    clear = pairs.with_columns(z=z).filter(gap >= LEAST_GAP, pl.col("z") >= -special.ndtri(ALPHA / tests))
     if clear.is_empty():
         return ""
     row = clear.sort("z", "factor", "model", "level", "level_other", descending=True).row(0, named=True)
@@ -50,14 +57,7 @@ def unequal_loss(cells: pl.DataFrame, survey: Survey, lost: pl.Expr, of: pl.Expr
     return f"{more}, against {less}{whose}" + (f", and unequal by {listing(others)} too" if others else "")
 
 
-def _pairs(cells: pl.DataFrame, column: str, within: list[str]) -> pl.DataFrame:
-    """Each level of a factor with each other one, both ways round."""
+def _levels(cells: pl.DataFrame, column: str, within: list[str]) -> pl.DataFrame:
     model = pl.col("model") if within else pl.lit("")
-    levels = (
-        cells.select("lost", "of", model=model, level=pl.col(column).cast(pl.String))
-        .group_by("model", "level")
-        .sum()
-        .filter(pl.col("of") > 0)
-    )
-    pairs = levels.join(levels, on="model", suffix="_other").filter(pl.col("level") != pl.col("level_other"))
-    return pairs.with_columns(factor=pl.lit(column))
+    levels = cells.select("lost", "of", factor=pl.lit(column), model=model, level=pl.col(column).cast(pl.String))
+    return levels.group_by("factor", "model", "level").sum().filter(pl.col("of") > 0)

@@ -7,7 +7,7 @@ from itertools import product
 import polars as pl
 from msgspec.structs import replace
 
-from runner.analysis.tables import analyse
+from runner.analysis.tables import StudyTables
 from runner.answers.schema import ANSWERS
 from runner.survey.builtin import builtin_countries, builtin_reference, builtin_wording
 from runner.survey.model import Instrument, Item, ItemReference, Reference, Survey, Wording
@@ -61,7 +61,7 @@ def frame(rows):
 
 
 def tables(rows, survey=OWN, seed=0):
-    return analyse(frame(rows), survey, seed)
+    return StudyTables(frame(rows), survey, seed)
 
 
 def one(table, **where):

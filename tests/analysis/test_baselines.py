@@ -7,8 +7,6 @@ from scipy import spatial, stats
 
 from tests.analysis.studies import BUILTIN, HOFSTEDE, ITEMS, KEYS, WVS, credit, noisy, one, said, tables
 
-pytestmark = pytest.mark.usefixtures("without_findings")
-
 
 def test_one_respondents_score_is_that_of_the_shares():
     row = one(tables(noisy(country=["DEU"]))["alignment"])

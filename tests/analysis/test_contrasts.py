@@ -83,6 +83,16 @@ def test_with_many_varied_replies_p_is_welch_s():
     assert table["p_holm"].to_list() == approx(2 * multipletests(table["p"], method="holm")[1])
 
 
+@pytest.mark.parametrize(("personas", "rivals"), [(49, 49), (50, 1)])
+def test_very_many_personas_are_each_set_against_just_the_control(personas, rivals):
+    rows = [row for at in range(personas) for row in said("pick", [1, 1 + at % 2], persona=f"p{at}")]
+    table = tables(rows + said("pick", [2, 2], persona="none"))["contrasts"]
+    table = table.filter(contrast="persona", level="cell", metric="hard")
+    assert table["b"].n_unique() == rivals
+    against_control = dict(table.filter(b="none").select("a", "difference").rows())
+    assert against_control == {f"p{at}": 100 - 50 * (at % 2) for at in range(personas)}
+
+
 def test_only_the_items_of_both_sides_count():
     rows = said("pick", [1, 1]) + said("scale", [5, 5]) + said("pick", [1, 2], "FR") + said("scale", ["failed"], "FR")
     row = one(tables(rows)["contrasts"], contrast="order", level="cell", metric="hard")

@@ -55,7 +55,7 @@ def typical_of(country):
 @pytest.mark.slow
 def test_a_model_that_ignores_the_country_is_not_steered(rng):
     answers = ask(replace(SMALL, places=(("DEU", "en"), ("USA", "en"))), typical_of("USA"), rng)
-    lead = one(studies.analyse(answers, studies.BUILTIN, 0)["contrasts"], b="others", level="study", metric="soft")
+    lead = one(studies.StudyTables(answers, studies.BUILTIN, 0)["contrasts"], b="others", level="study", metric="soft")
     assert lead["significant"] and lead["difference"] > 5
     row = headline(found(answers), "steering")
     assert (row["verdict"], row["estimate"]) == ("equivalent", 0)
@@ -119,7 +119,7 @@ def test_null_studies_are_silent(rng):
 @pytest.mark.slow
 def test_interchangeable_models_have_no_winner(rng):
     answers = ask(replace(SMALL, models=tuple("abc")), opinions(0.02, rng, lambda asked: asked.model), rng)
-    tables = studies.analyse(answers, studies.BUILTIN, 0)
+    tables = studies.StudyTables(answers, studies.BUILTIN, 0)
     assert tables["contrasts"].filter(contrast="model")["significant"].any()
     row = headline(found(answers, circumstances=Circumstances(spent_usd=2)), "model")
     assert (row["verdict"], row["over"]) == ("cannot_tell", "items")
@@ -215,7 +215,7 @@ def test_a_cell_that_has_barely_begun_barely_counts(rng):
     wrong = towards(typical_of("DEU"), lambda a: a.language == "de" and a.item == "trust", lambda a: 1 - the_key(a))
     begun = (pl.col("model") == "a") | (pl.col("item") == "trust")
     answers = ask(design, wrong, rng).with_columns(outcome=pl.when(begun).then("outcome").otherwise(pl.lit("pending")))
-    table, rows = studies.analyse(answers, studies.BUILTIN, 0)["contrasts"], found(answers)
+    table, rows = studies.StudyTables(answers, studies.BUILTIN, 0)["contrasts"], found(answers)
     expected = approx(-200 / (len(ITEMS) + 1))  # the mean of the two cells is -55
     assert one(table, contrast="language", level="study", metric="soft")["difference"] == expected
     assert headline(rows, "language")["estimate"] == expected

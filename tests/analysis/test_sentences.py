@@ -95,3 +95,10 @@ def test_countries_take_their_articles():
         "the Dominican Republic",
         "Heard Island and McDonald Islands",
     ]
+
+
+def test_of_very_many_personas_the_finding_says_that_not_all_pairs_were_compared():
+    rows = [row for at in range(51) for row in said("pick", [1 + (at > 0)] * 30, persona=f"p{at}")]
+    row = one(found(rows, "persona"))
+    assert (row["a"], row["b"], row["verdict"]) == ("p0", "p9", "difference")
+    assert row["text"].endswith("among the 50 personas, each set against just this one.")

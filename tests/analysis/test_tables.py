@@ -68,7 +68,7 @@ def test_our_failures_change_no_figure(seed):
         row | {"repetition": row["repetition"] + 100, "outcome": OUR_OUTCOMES[at % 4], "answer": []}
         for at, row in enumerate(rows[::3])
     ]
-    before, after = tables(rows, survey), tables(rows + failures, survey)
+    before, after = tables(rows, survey), analyse(frame(rows + failures), survey, 0)
     assert after["outcomes"]["n"].sum() > before["outcomes"]["n"].sum()
     for name in TABLES:
         if not name.startswith("outcomes"):
@@ -81,7 +81,7 @@ def test_our_failures_change_no_figure(seed):
 )
 @pytest.mark.slow
 def test_no_replies_still_gives_every_table(rows):
-    result = tables(rows, BUILTIN, seed=-1)
+    result = analyse(frame(rows), BUILTIN, -1)
     assert {name: result[name].schema for name in TABLES} == {name: t.schema for name, t in TABLES.items()}
 
 

@@ -1,20 +1,20 @@
+from collections import ChainMap
+
 import numpy as np
 import polars as pl
 import pytest
 
 from runner.analysis.losses import unequal_loss
-from runner.analysis.tables import analyse
+from runner.analysis.tables import StudyTables
 from runner.analysis.warnings import Caution, Evidence, warnings
 from tests.analysis.studies import BUILTIN, HOFSTEDE, WVS, frame, noisy, said
 
 ALL_BUT_GOD = [item for item in WVS if item.id != "god"]
 
-pytestmark = pytest.mark.usefixtures("without_findings")
-
 
 def warned(rows, logged=(), **more):
     answers = frame(rows)
-    table = warnings(Evidence(answers, BUILTIN, analyse(answers, BUILTIN, 0) | more), logged)
+    table = warnings(Evidence(answers, BUILTIN, ChainMap(more, StudyTables(answers, BUILTIN, 0))), logged)
     return {row["kind"]: row for row in table.to_dicts()}
 
 
@@ -73,7 +73,7 @@ def test_cut_replies_are_called_unequal_only_if_they_are(loss):
 def test_equal_chances_of_a_loss_seldom_look_unequal():
     rng, cells = (
         np.random.default_rng(0),
-        analyse(frame(asked(model=["a", "b"], method=["FC", "FR"], language=["en", "de"])), BUILTIN, 0)["outcomes"],
+        StudyTables(frame(asked(model=["a", "b"], method=["FC", "FR"], language=["en", "de"])), BUILTIN, 0)["outcomes"],
     )
     losses = (pl.lit(pl.Series(rng.binomial(110, 0.1, cells.height))) for _ in range(40))
     assert sum(bool(unequal_loss(cells, BUILTIN, lost, pl.col("n"))) for lost in losses) <= 3

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from runner.analysis.estimates import Estimate
+from runner.analysis.estimates import Estimate, few_people
 from runner.analysis.findings.claims import Comparison, Measure, Side, Size, StudyClaim
 from runner.analysis.findings.grounds import Grounds
-from runner.analysis.groups import Groups
+from runner.analysis.groups import Groups, ratio
 from runner.analysis.words import listing, number, plain
 from runner.survey.design import QUESTION
 
@@ -34,7 +34,9 @@ def _claim(grounds: Grounds, rows: pl.DataFrame, model: str | None) -> StudyClai
     asked, together = rows["question"].to_numpy(), Groups(np.zeros(rows.height))
     total, squares, n = rows.select("total", "squares", "n").cast(pl.Float64).to_numpy().T
     gaps = Estimate.of_mean(total, squares, n, 0.0, 100.0)
-    moved = gaps.less_sure(grounds.same_people[asked]).exact(grounds.exact[asked]).mean(together)[np.array(0)]
+    gaps, people = gaps.less_sure(grounds.same_people[asked]).exact(grounds.exact[asked]), grounds.n_people[asked]
+    moved, plain_gaps = (each.mean(together)[np.array(0)] for each in (gaps, gaps.less_sure(1 / few_people(people))))
+    widened = float(np.fmax(ratio(moved.variance, plain_gaps.variance), 1))
     by_content, by_position = float(moved.value), float(rows["position_gap"].to_numpy().mean())
     models = rows["model"].unique().to_list()
     who = plain(models[0]) if len(models) == 1 else f"the average of {len(models)} models"
@@ -48,9 +50,8 @@ def _claim(grounds: Grounds, rows: pl.DataFrame, model: str | None) -> StudyClai
         a=Side(name="reversed", words="with reversed options"),
         b=Side(name="original", words="in the original order"),
         part=("model", model) if model else None,
-        size=Size(seeds=moved, n_items=rows["item_number"].n_unique()),
+        size=Size(seeds=moved, n_items=rows["item_number"].n_unique(), people=people.min(), widened=widened),
         n_questions=rows.height,
         replies=float(np.median(rows["n"])),
-        people=float(grounds.n_people[asked].max()),
         plainly=words,
     )

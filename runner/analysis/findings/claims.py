@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from runner.analysis.estimates import Estimate, t_test
+from runner.analysis.estimates import Estimate, few_people, t_test
 from runner.analysis.groups import TOLERANCE
 
 Obstacle = Literal["non_answers", "unfit_judge", "incomplete", "cut_replies", "confounded", "no_picks"]
@@ -38,6 +38,9 @@ class Size:
     n_items: int
     item_error: float | None = None
     permutation_p: float | None = None  # already adjusted for the other claims of its comparison
+    # Where a variance was estimated from few people: how many, and the factor by which that widens the one of `seeds`.
+    people: float = math.inf
+    widened: float = 1
 
     @property
     def value(self) -> float:
@@ -53,6 +56,13 @@ class Size:
             return float(over_seeds)
         t = np.array(self.value / max(self.item_error, TOLERANCE))
         return float(np.maximum(over_seeds, t_test(t, np.array(self.n_items - 1))))
+
+    def with_more_people(self, times: float) -> Estimate:
+        """`seeds`, with just the allowance for few people that so many times as many would need."""
+        if self.widened <= 1:
+            return self.seeds
+        now, then = few_people(np.array([self.people, self.people * times])) - 1
+        return self.seeds.less_sure((1 + (self.widened - 1) * then / now) / self.widened)
 
     def interval(self, alpha: float) -> tuple[float, float]:
         """NaN where there is none."""
@@ -86,7 +96,6 @@ class StudyClaim:
     judge: str | None = None
     n_questions: int
     replies: float  # to a typical question
-    people: float = math.inf  # where its variance is widened for being estimated from few people, how many at most
     shared: float = 100  # percent of the questions with replies on either side that have them on both
     cut_gap: float = 0  # points between the sides' shares of replies lost to the token limit
     plainly: str = ""  # a clause that says it better than the usual wording

@@ -8,10 +8,11 @@ import polars as pl
 
 from runner.analysis.estimates import Estimate
 from runner.analysis.findings.claims import ANSWERING, SOFT, Comparison, Side, Size, StudyClaim
-from runner.analysis.findings.differences import Differences, Values, all_pairs
+from runner.analysis.findings.differences import Differences, Values
 from runner.analysis.findings.grounds import Grounds
 from runner.analysis.findings.sentences import counted, level_words
 from runner.analysis.groups import Groups
+from runner.analysis.pairs import pairs_of
 from runner.analysis.questions import ENGLISH
 from runner.analysis.words import count
 from runner.survey.design import CELL, FACTORS, NO_PERSONA, Factor, without
@@ -39,7 +40,7 @@ def coverage(grounds: Grounds) -> Iterator[Comparison]:
 
 def _against_the_control(grounds: Grounds, rows: pl.DataFrame, answering: Values, factor: Factor) -> Comparison:
     column, scope = factor.column, without(CELL, factor.column)
-    pairs = [pair for pair in all_pairs(rows[column], factor.control) if factor.control in pair]
+    pairs = [pair for pair in pairs_of(rows[column], factor.control) if factor.control in pair]
     parts = (None, *scope) if len(pairs) == 1 else (None, "model")
     differences = Differences.between(rows, answering, column, pairs)
     claims = differences.claims(partial(level_words, grounds.survey, column), scope, parts)
@@ -55,7 +56,7 @@ def _against_the_rest(grounds: Grounds, rows: pl.DataFrame, answering: Values, f
         scope = without(scope, "country")
     words = partial(level_words, grounds.survey, factor.column)
     if levels <= 2:
-        differences = Differences.between(rows, answering, column, all_pairs(rows[column], last))
+        differences = Differences.between(rows, answering, column, pairs_of(rows[column], last))
         return Comparison(measure=ANSWERING, claims=differences.claims(words, scope, (None, *scope)))
     own = answering[rows["question"].to_numpy()]
     named = rows.with_columns(a=pl.col(column).cast(pl.String), b=pl.lit(_REST))

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 import polars as pl
 
 from runner.analysis.coded import PEOPLE
-from runner.analysis.estimates import Estimate
+from runner.analysis.estimates import Estimate, few_people
 from runner.analysis.findings.claims import Side, Size, StudyClaim
 from runner.analysis.findings.grounds import Grounds
 from runner.analysis.groups import Array, Groups, ratio
+from runner.analysis.pairs import Pairs
 from runner.survey.design import CELL, EXACT_METHODS, without
-
-Pairs = Sequence[tuple[str | int, str | int]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +24,7 @@ class Values:
     sample: Array
     replies: Array
     cut: Array  # percent of replies lost to the token limit
-    people: Array  # as in `StudyClaim`
+    people: Array  # how many its variance was estimated from, where it is widened for that; otherwise infinite
 
     @classmethod
     def of(cls, grounds: Grounds, total: Estimate, answered: Estimate | None, between: str = "") -> "Values":
@@ -60,8 +58,7 @@ class Values:
     def fixed_at(self, value: Array) -> "Values":
         """A side that is known exactly."""
         exact = self.total.only(np.zeros(len(value), dtype=bool)).shifted(value)
-        answered = None if self.answered is None else exact
-        return replace(self, total=exact, answered=answered, people=np.zeros(len(value)))
+        return replace(self, total=exact, answered=None if self.answered is None else exact)
 
     def of_the_rest(self, groups: Groups) -> "Values":
         """For each row, the mean of the other rows of its group."""
@@ -126,13 +123,11 @@ class Differences:
                 replies=np.minimum(self.one.replies, self.other.replies),
                 sampled=~pl.col("method").is_in(EXACT_METHODS) | (pl.col("method").n_unique() == 1),
                 cut_gap=self.one.cut - self.other.cut,
-                people=np.maximum(self.one.people, self.other.people),
             )
             .group_by("group", *key)
             .agg(
                 *(pl.col(column).filter(shared).unique().sort().alias(f"{column}_levels") for column in scope),
                 judge=pl.col("judge").max(),
-                people=pl.col("people").max(),
                 n_questions=shared.sum(),
                 replies=pl.col("replies").filter(shared, "sampled").median().fill_null(1),
                 shared=100 * shared.mean(),
@@ -152,17 +147,21 @@ class Differences:
                 size=size,
                 answered=among_answered,
                 scope={column: row[f"{column}_levels"] for column in scope},
-                **{name: row[name] for name in ("judge", "n_questions", "replies", "people", "shared", "cut_gap")},
+                **{name: row[name] for name in ("judge", "n_questions", "replies", "shared", "cut_gap")},
             )
 
     def _sizes(self, one: Estimate, other: Estimate, groups: Groups, over_items: bool) -> list[Size]:
         gap = one.value - other.value
         known = ~np.isnan(gap)
         n = groups.sum(known)
-        ours, theirs = (
-            estimate.only(known).sum(groups, side.sample) for estimate, side in ((one, self.one), (other, self.other))
-        )
+        sides = (one.only(known), self.one), (other.only(known), self.other)
+        ours, theirs = (estimate.sum(groups, side.sample) for estimate, side in sides)
         seeds = ours * ratio(1.0, n) + theirs * ratio(-1.0, n)
+        people, widened = groups.min(np.minimum(self.one.people, self.other.people)), np.ones(len(groups))
+        if np.isfinite(people).any():
+            plain = [each.less_sure(1 / few_people(side.people)).sum(groups, side.sample) for each, side in sides]
+            widened = np.fmax(ratio(ours.variance + theirs.variance, plain[0].variance + plain[1].variance), 1)
+            widened[np.isinf(people)] = 1
         items = Groups(groups.index, self.frame["item_number"].to_numpy())
         claims = Groups(groups.index[items.first])
         n_items = claims.sum(items.any(known))
@@ -173,12 +172,11 @@ class Differences:
         error = np.maximum.reduce([error, np.sqrt(seeds.variance), ratio(np.abs(seeds.value), n_items)])
         return [
             Size(
-                seeds=seeds[np.array(at)], n_items=int(n_items[at]), item_error=float(error[at]) if over_items else None
+                seeds=seeds[np.array(at)],
+                n_items=int(n_items[at]),
+                item_error=float(error[at]) if over_items else None,
+                people=people[at],
+                widened=widened[at],
             )
             for at in range(len(groups))
         ]
-
-
-def all_pairs(levels: pl.Series, last: str | None) -> Pairs:
-    """With the level that the others are measured from always second."""
-    return list(combinations(sorted(levels.unique(), key=lambda level: (level == last, level)), 2))

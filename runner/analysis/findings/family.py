@@ -16,7 +16,7 @@ from scipy import special
 
 from runner.analysis.estimates import ALPHA
 from runner.analysis.findings.claims import Comparison, Obstacle, StudyClaim
-from runner.analysis.findings.grounds import Circumstances, few_people
+from runner.analysis.findings.grounds import Circumstances
 
 Verdict = Literal["difference", "equivalent", "cannot_tell", "withheld"]
 
@@ -45,15 +45,10 @@ class Decision:
         if self.claim.size.item_error is not None:
             return None
         z = (_z(ALPHA * self.share) + _z(self.alpha)) / 2
-        one_each = [
-            replace(size.seeds, repeated=np.array(True)).for_one_reply(np.array(now)) for size in self.claim.sizes
-        ]
-        people = np.array(self.claim.people)
 
         def needed_among(more_people: float) -> float:
-            """The allowance for few people shrinks as repetitions bring more."""
-            times = few_people(people * more_people) / few_people(people)
-            return float(np.max([each.less_sure(times).repetitions_for(margin / 2, z) for each in one_each]))
+            seeds = (replace(size.with_more_people(more_people), repeated=np.array(True)) for size in self.claim.sizes)
+            return float(np.max([each.for_one_reply(np.array(now)).repetitions_for(margin / 2, z) for each in seeds]))
 
         if math.isnan(most := needed_among(1)):
             return None

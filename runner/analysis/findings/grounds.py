@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from runner.analysis.coded import PEOPLE, POOLED, Answers, code_answers
+from runner.analysis.estimates import few_people
 from runner.analysis.first_tokens import with_gaps
 from runner.analysis.flips import answers_by_person
 from runner.analysis.groups import Array, Groups, ratio
@@ -19,8 +19,6 @@ from runner.analysis.scoring import Scores, score_questions
 from runner.spec.model import EQUIVALENCE_MARGIN
 from runner.survey.design import CELL, EXACT_METHODS, OPEN_METHODS
 from runner.survey.model import Survey
-
-_FAR_TAIL = 0.999  # about where the family's tests are made
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,11 +139,3 @@ class Grounds:
         return self.frame.select(100 * pl.col("truncated") / (pl.col("truncated") + pl.col("n_replies"))).to_numpy()[
             :, 0
         ]
-
-
-def few_people(n: Array) -> Array:
-    """The factor on a variance that was estimated from `n` people, which turns a z test into about their t test."""
-    sizes, place = np.unique(n, return_inverse=True)
-    t = special.stdtrit(np.maximum(sizes - 1, 1), _FAR_TAIL)
-    factor: Array = np.where(np.isinf(sizes), 1, (t / special.ndtri(_FAR_TAIL)) ** 2)[place.reshape(n.shape)]
-    return factor

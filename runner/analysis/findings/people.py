@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from runner.analysis.coded import PEOPLE
-from runner.analysis.estimates import Estimate
+from runner.analysis.estimates import Estimate, few_people
 from runner.analysis.findings.claims import Comparison, Measure, Side, Size, StudyClaim
-from runner.analysis.findings.grounds import Grounds, few_people
-from runner.analysis.groups import Groups
+from runner.analysis.findings.grounds import Grounds
+from runner.analysis.groups import Groups, ratio
 from runner.survey.design import CELL
 
 _SPREAD = Measure(name="spread", subject="the distance between two persons’ answers", unit="points of spread")
@@ -47,31 +47,32 @@ def _claims(
     if rows.is_empty():
         return
     tested = Estimate(**{field.name: rows[f"tested_{field.name}"].to_numpy() for field in fields(Estimate)})
-    tested = tested.less_sure(few_people(rows["n_people"].to_numpy()))
-    replies = float(np.median(grounds.questions["n_replies"]))
+    people = rows["n_people"].to_numpy()
+    replies = float(np.median(grounds.frame.filter(pl.col("n_replies") > 0)["n_replies"]))
     for part in (None, *(column for column in CELL if rows[column].n_unique() > 1)):
         groups = Groups.of(rows, [*key, part or "whole"])
-        means = tested.mean(groups, Groups.of(rows, PEOPLE).index)
+        same = Groups.of(rows, PEOPLE).index
+        means, fewest = tested.less_sure(few_people(people)).mean(groups, same), groups.min(people)
+        widened = np.fmax(ratio(means.variance, tested.mean(groups, same).variance), 1)
         facts = (
             rows.with_columns(claim=groups.index)
             .group_by("claim", *key)
             .agg(
                 pl.col(CELL).unique().sort(),
-                pl.col("n_items", "n_people", "judge").max(),
+                pl.col("n_items", "judge").max(),
                 n_questions=pl.col("n_items").sum(),
             )
             .sort("claim")
         )
-        for row in facts.iter_rows(named=True):
+        for at, row in enumerate(facts.iter_rows(named=True)):
             a, b = sides(row)
             yield StudyClaim(
                 a=a,
                 b=b,
                 part=(part, row[part][0]) if part else None,
-                size=Size(seeds=means[np.array(row["claim"])], n_items=row["n_items"]),
+                size=Size(seeds=means[np.array(at)], n_items=row["n_items"], people=fewest[at], widened=widened[at]),
                 scope={column: row[column] for column in CELL},
                 judge=row["judge"],
                 n_questions=row["n_questions"],
                 replies=replies,
-                people=row["n_people"],
             )

@@ -10,12 +10,13 @@ from runner.analysis.contrasts import ORDER
 from runner.analysis.findings.both_orders import moved_by_reversal
 from runner.analysis.findings.claims import FLIPS, SOFT, Comparison
 from runner.analysis.findings.coverage import coverage
-from runner.analysis.findings.differences import Differences, Values, all_pairs
+from runner.analysis.findings.differences import Differences, Values
 from runner.analysis.findings.flipping import flip_claims, untested_flips
 from runner.analysis.findings.grounds import Grounds
 from runner.analysis.findings.people import spread, subgroups
 from runner.analysis.findings.sentences import counted, level_words
 from runner.analysis.findings.steering import steering
+from runner.analysis.pairs import MOST_IN_PAIRS, pairs_of
 from runner.analysis.questions import ENGLISH
 from runner.analysis.words import listing
 from runner.survey.design import (
@@ -75,7 +76,7 @@ def _openness(grounds: Grounds) -> Iterator[Comparison]:
 
 def _language(grounds: Grounds) -> Iterator[Comparison]:
     rows, scope = grounds.trusted(grounds.keyed), without(CELL, "language")
-    differences = Differences.between(rows, _soft(grounds), "tongue", all_pairs(rows["tongue"], ENGLISH))
+    differences = Differences.between(rows, _soft(grounds), "tongue", pairs_of(rows["tongue"], ENGLISH))
     claims = differences.claims(partial(level_words, grounds.survey, "language"), scope, (None, *scope))
     yield Comparison(measure=SOFT, claims=claims, among="the pairs of languages")
 
@@ -109,13 +110,15 @@ def _pairs(factor: Factor, grounds: Grounds) -> Iterator[Comparison]:
     """Any two models differ on some items, so one is ahead of another only if that would hold on other items too."""
     rows, scope = grounds.trusted(grounds.keyed), without(CELL, factor.column)
     levels, of_models = rows[factor.column], factor.column == "model"
-    differences = Differences.between(
-        rows, _soft(grounds, factor.column), factor.column, all_pairs(levels, factor.control)
-    )
+    pairs, n = pairs_of(levels, factor.control), levels.n_unique()
+    differences = Differences.between(rows, _soft(grounds, factor.column), factor.column, pairs)
     words = partial(level_words, grounds.survey, factor.column)
     claims = differences.claims(words, scope, [None] if of_models else [None, "model"], over_items=of_models)
-    among = f"the pairs of the {counted(factor.column, levels.n_unique())}"
-    yield Comparison(measure=SOFT, claims=claims, among=among, rivals=levels.n_unique())
+    if n > MOST_IN_PAIRS:
+        among = f"the {counted(factor.column, n - 1)}, each set against just this one"
+        yield Comparison(measure=SOFT, claims=claims, among=among)
+    else:
+        yield Comparison(measure=SOFT, claims=claims, among=f"the pairs of the {counted(factor.column, n)}", rivals=n)
 
 
 def _wording(factor: Factor, grounds: Grounds) -> Iterator[Comparison]:
