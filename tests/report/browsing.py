@@ -59,6 +59,10 @@ class Mouse:
     def point_at_last_mark(self, figure):
         figure.locator("svg:visible :not(text):has(> title)").last.hover(force=True)  # its label may lie on it
 
+    def scroll_right(self, box):
+        box.hover()
+        self.page.mouse.wheel(1000, 0)
+
 
 class Keyboard(Mouse):
     """Nothing is focused for it: it gets everywhere by keys."""
@@ -95,3 +99,8 @@ class Keyboard(Mouse):
     def point_at_last_mark(self, figure):
         self.reach(figure)
         self.page.keyboard.press("ArrowLeft")
+
+    def scroll_right(self, box):
+        self.reach(box)
+        for _ in range(20):
+            self.page.keyboard.press("ArrowRight")

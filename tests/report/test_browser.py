@@ -141,9 +141,12 @@ def test_a_reader_follows_a_cell_to_its_replies_keeps_the_address_and_goes_back(
     expect(page.locator("#count")).to_have_text("Showing 2 of 2 that match.")
     reader.press(page.locator("#reset"))
     expect(page.locator("#count")).to_have_text("Showing 12 of 176 that match.")
+    reader.choose(page.locator("select[name=outcome]"), "unreadable")
+    expect(page.locator("#count")).to_have_text("Showing 12 of 44 that match.")
+    assert page.url.endswith("#explorer?outcome=unreadable")
 
 
-def test_a_reader_unfolds_the_warnings_then_slices_points_at_and_saves_a_figure_and_a_table(run, reader):
+def test_a_reader_unfolds_warnings_slices_a_figure_points_saves_and_scrolls_a_table(run, reader):
     page, tables = reader.page, runner.load(run[0]).tables
 
     def saved(button):
@@ -168,6 +171,11 @@ def test_a_reader_unfolds_the_warnings_then_slices_points_at_and_saves_a_figure_
     svg = ElementTree.fromstring(saved(page.locator("#countries button", has_text="one column")))
     assert svg.get("width") == "219pt"
     assert "Bengali · FO" in " ".join(svg.itertext())
+
+    reader.scroll_right(page.locator("#baselines .scroll"))
+    row = page.locator("#baselines tbody tr").first
+    for part in (row.locator("td").last, row.locator("th")):
+        expect(part).to_be_in_viewport(ratio=0.9)
 
 
 def test_the_page_has_no_serious_fault_of_accessibility(page):
@@ -225,7 +233,7 @@ def test_in_a_sampled_run_every_cell_of_every_table_has_rows(browser, tmp_path, 
         return chosen === asked && document.querySelector(".card") ? "" : hash;
     })"""
     with opened(browser, tmp_path) as page:
-        expect(page.locator("#explorer")).to_contain_text(re.compile("holds a sample.* Every cell"))
+        expect(page.locator("#explorer")).to_contain_text(re.compile(r"a sample: all \d+ unclassifiable.* Every cell"))
         page.evaluate("document.querySelector('main').hidden = true")  # no layout between the clicks
         empty = page.evaluate(follow_all)
         assert len(empty) > 100
@@ -273,15 +281,6 @@ def test_the_first_screen_has_the_gravest_warning_and_the_findings_to_scale(run,
         ratio=0.9 if page.viewport_size["width"] > 1000 else 0.25
     )
     assert page.locator("a:not([href^='#'])").count() == 0  # nothing is dead when the page is sent alone
-
-
-def test_row_labels_stay_put_where_a_table_scrolls(page):
-    scroller = page.locator("#usage .scroll")
-    label = scroller.locator("tbody th").first
-    before = label.bounding_box()["x"]
-    scrolled = scroller.evaluate("box => { box.scrollLeft = 999; return box.scrollLeft; }")
-    assert (scrolled > 0) == (page.viewport_size["width"] < 1000)
-    assert label.bounding_box()["x"] == pytest.approx(before, abs=1)
 
 
 def test_every_figure_fits_a_page_and_no_label_is_clipped_or_overlaps_another(run, hostile, browser):

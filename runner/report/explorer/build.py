@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from runner.analysis.words import listing
-from runner.report.explorer.packing import LEAST_ROW_BYTES, Packer
+from runner.report.explorer.packing import Packer
 from runner.report.explorer.sample import draw
 from runner.report.study import StudyView
 
 CLIPS = (20_000, 4_000, 1_000, 300, 100)  # characters of a reply; the first that lets every cell have rows is used
+MOST_ROWS = 150_000  # each is read from the log, and the browser filters all of them at each key
 _LEAST_FETCH = 2_000  # rows, from which to tell how many more will fit
 
 
@@ -23,7 +24,7 @@ class Explorer:
 
 def build_explorer(study: StudyView, budget: int) -> Explorer:
     """`budget` is in bytes, and may be passed by one row."""
-    order, needed = draw(study, max(1, budget // LEAST_ROW_BYTES))
+    order, needed = draw(study, MOST_ROWS)
     fetched: list[pl.DataFrame] = []
     for clip in CLIPS:
         packer = Packer(study, clip, budget)
@@ -66,7 +67,7 @@ def _coverage(study: StudyView, held: Counter[str], reaches_all: bool) -> str:
     )
     reach = "Every cell of the tables has some" if reaches_all else "Some cells have none"
     return (
-        f"The page has no room for every reply, so the explorer holds a sample: {listing(parts)}. Rare outcomes were "
+        f"The page cannot hold every reply, so the explorer holds a sample: {listing(parts)}. Rare outcomes were "
         f"taken first, so do not count from it. {reach}; the rest were drawn with seed {study.results.seed}. "
         "answers.parquet has all."
     )

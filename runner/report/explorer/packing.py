@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from runner.analysis.words import count, number, plain, shorten
@@ -18,7 +19,6 @@ from runner.survey.frames import frames_for
 from runner.survey.model import PERSONA_FIELDS, Persona
 from runner.survey.prompts import open_question, with_country
 
-LEAST_ROW_BYTES = 25
 PROMPT_CLIP = 20_000
 _ITEM = ("instrument", "item")
 _LISTS = ("answer", "probabilities", "reversed_probabilities")
@@ -91,7 +91,7 @@ class Packer:
         )
         for row in zip(values["repetition"], values["row"], *numbers, strict=True):
             self.rows.append(row)
-            self.size += len(_encode(row))
+            self.size += len(msgspec.json.encode(row))
             if self.size >= self.budget:
                 return
 
@@ -110,7 +110,9 @@ class Packer:
         return [item.id for item in self.study.items.values() if b"{country}" in msgspec.json.encode(item.text)]
 
     def to_json(self, sampled: bool) -> bytes:
-        columns = dict(zip(("repetition", "row", *self._parts), zip(*sorted(self.rows), strict=True), strict=False))
+        names = ("repetition", "row", *self._parts)
+        rows = pl.DataFrame(np.array(self.rows, np.int64).reshape(-1, len(names)), names, orient="row")
+        columns = rows.sort("repetition", "row").drop("row").to_dict(as_series=False)
         return _encode(
             {
                 "sampled": sampled,
@@ -118,7 +120,7 @@ class Packer:
                 "tags": self._tags.stored,
                 "paragraphs": self._paragraphs.stored,
                 "parts": {name: numbering.stored for name, numbering in self._parts.items()},
-                "rows": {name: columns.get(name, ()) for name in ("repetition", *self._parts)},
+                "rows": columns,
             }
         )
 

@@ -31,7 +31,7 @@ def draw(study: StudyView, most: int) -> tuple[pl.Series, int]:
         .with_row_index("row")
         .filter((luck * size < 2 * most) | is_required)  # so that only these are sorted, whatever the study's size
         .collect(engine="streaming")
-        .with_columns(required=is_required, rare=(size <= RARE) & ~_IS_PENDING, turn=luck.rank().over("outcome"))
+        .with_columns(required=is_required, rare=size <= RARE, turn=luck.rank().over("outcome"))
         .sort(~pl.col("rare"), ~pl.col("required"), _IS_PENDING, "turn", "row")
     )
     return order["row"].head(most), max(order["required"].arg_true(), default=-1) + 1
