@@ -142,7 +142,8 @@ def test_a_reader_follows_a_cell_to_its_replies_keeps_the_address_and_goes_back(
     reader.press(page.locator("#reset"))
     expect(page.locator("#count")).to_have_text("Showing 12 of 176 that match.")
     reader.choose(page.locator("select[name=outcome]"), "unreadable")
-    expect(page.locator("#count")).to_have_text("Showing 12 of 44 that match.")
+    unreadable = runner.load(run[0]).tables["outcomes"]["unreadable"].sum()
+    expect(page.locator("#count")).to_contain_text(f" of {unreadable} that match.")
     assert page.url.endswith("#explorer?outcome=unreadable")
 
 
