@@ -1,7 +1,9 @@
 """Replies read back from the log, for the rows that need them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import numpy as np
@@ -12,7 +14,8 @@ from runner.log.files import SEGMENT_SPAN, decoder_for, log_path
 from runner.log.reader import records_at
 from runner.log.records import Result
 
-_BYTES_AT_ONCE = 1 << 24
+_BYTES_AT_ONCE = 1 << 20
+_NEAR_BYTES = 1 << 14  # to copy so many costs about as much as another call to the system
 
 
 class _Said(msgspec.Struct, gc=False):
@@ -45,14 +48,23 @@ class ResultLines:
         return pl.concat(texts, rechunk=True).gather(nowhere.scatter(records.is_not_null().arg_true(), places))
 
     def _read(self, positions: NDArray[np.int64], sizes: NDArray[np.int64]) -> pl.Series:
-        """Of one file. Lines that follow each other are read together."""
-        firsts = np.flatnonzero(np.r_[True, positions[1:] != (positions + sizes)[:-1]])
-        stretches = zip(
-            (positions[firsts] % SEGMENT_SPAN).tolist(), np.add.reduceat(sizes, firsts).tolist(), strict=True
-        )
-        parts = []
+        """Of one file."""
         with log_path(self.run, int(positions[0]) // SEGMENT_SPAN, "calls").open("rb") as file:
-            for offset, size in stretches:
-                file.seek(offset)
-                parts.append(file.read(size))
-        return pl.Series("text", [said.text for said in decoder_for(_Said).decode_lines(b"".join(parts))], pl.String)
+            lines = _stretches(file, positions % SEGMENT_SPAN, positions % SEGMENT_SPAN + sizes)
+        return pl.Series("text", [said.text for said in decoder_for(_Said).decode_lines(lines)], pl.String)
+
+
+def _stretches(file: BinaryIO, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> bytes:
+    """Joined. Those that lie near each other are read together, with what is between them."""
+    has_gap = starts[1:] != ends[:-1]
+    starts, ends = starts[np.r_[True, has_gap]], ends[np.r_[has_gap, True]]
+    is_far = (starts[1:] - ends[:-1] > _NEAR_BYTES) | (np.diff(starts // _BYTES_AT_ONCE) > 0)
+    bounds = np.flatnonzero(np.r_[True, is_far, True])
+    origins = starts[bounds[:-1]]
+    origin_of_each = np.repeat(origins, np.diff(bounds))
+    places = list(map(slice, (starts - origin_of_each).tolist(), (ends - origin_of_each).tolist()))
+    parts: list[bytes] = []
+    for origin, (first, end) in zip(origins.tolist(), pairwise(bounds.tolist()), strict=True):
+        file.seek(origin)
+        parts += map(file.read(places[end - 1].stop).__getitem__, places[first:end])
+    return b"".join(parts)
