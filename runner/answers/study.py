@@ -1,6 +1,5 @@
 """From a study's manifest and calls to a row for each question asked."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ import polars as pl
 
 from runner.answers.asked import SENT_AS, asked_rows, option_orders
 from runner.answers.first_tokens import average_orders, with_first_tokens
+from runner.answers.reading_process import PROCESSES, read_elsewhere
 from runner.answers.replies import final_reason, read_notes, read_replies
 from runner.answers.schema import ANSWERS, DISTRIBUTION_COLUMNS
 from runner.answers.stated_shares import with_stated_shares
@@ -122,33 +122,29 @@ class _Reader:
         rows = self._with_distributions(rows)
         return rows.with_columns(reason=final_reason(_HAS_REPLY, pl.Categorical())), judged.select(*_TRIES)
 
-    def _with_replies(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """With `text` and `finish`, a slice at a time. In the log's order, so that most stay the same as it grows."""
-        for part in rows.sort("record", maintain_order=True).iter_slices(TEXT_ROWS):
-            records = part["record"]
-            yield part.with_columns(self._calls.lines.texts(records), *self._calls.of(records, "finish"))
+    def _with_replies(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With `text` and `finish`."""
+        return rows.with_columns(self._calls.lines.texts(rows["record"]), *self._calls.of(rows["record"], "finish"))
 
     def _by_rules(self, replies: pl.DataFrame) -> pl.DataFrame:
         """From `form` and `record`. A reply is read only where no reading of it has been noted."""
         forms, notes = self._grid.forms, self._calls.of(replies["record"], "reading")
-        numbers, readings = read_notes(replies.select("form").hstack(notes), forms)
-        unread = replies.with_row_index("row").filter(_HAS_REPLY & numbers.is_null())
-        parts, count = [readings], readings.height
-        for part in self._with_replies(unread):
-            said = part.select("form", "text", "finish")
-            parts.append(self._derived.frame(partial(read_replies, said, forms), "read", self._plan, said))
-            numbers.scatter(part["row"], pl.int_range(count, count + part.height, dtype=pl.UInt32, eager=True))
-            count += part.height
-        return pl.concat(parts, rechunk=True)[numbers]
+        numbers, noted = read_notes(replies.select("form").hstack(notes), forms)
+        unread = _in_log_order(replies.with_row_index("row").filter(_HAS_REPLY & numbers.is_null()))
+        numbers.scatter(unread["row"], noted.height + pl.int_range(unread.height, dtype=pl.UInt32, eager=True))
+        read = read_elsewhere if unread.height > TEXT_ROWS else read_replies
+
+        def readings(part: pl.DataFrame) -> pl.DataFrame:
+            said = self._with_replies(part).select("form", "text", "finish")
+            return self._derived.frame(partial(read, said, forms), "read", self._plan, said)
+
+        with ThreadPoolExecutor(PROCESSES) as waiting:
+            return pl.concat([noted, *waiting.map(readings, unread.iter_slices(TEXT_ROWS))], rechunk=True)[numbers]
 
     def _judged(self, rows: pl.DataFrame, chosen: pl.Series) -> pl.DataFrame:
         """For the chosen rows: their `row`, `_TRIES`, and what the judge made of them."""
-        replies = (
-            rows.select("cell", "request", "form", "repetition", "record", "method")
-            .with_row_index("row")
-            .filter(chosen)
-        )
-        replies = replies.sort("record", maintain_order=True)
+        replies = rows.select("cell", "request", "form", "repetition", "record", "method").with_row_index("row")
+        replies = _in_log_order(replies.filter(chosen))
         tries = [self._tries(part) for part in replies.iter_slices(TEXT_ROWS)]
         replies = replies.hstack(pl.concat([_TRIES.to_frame(), *tries], rechunk=True)).sort("row")
         return replies.select("row", *_TRIES).hstack(judge_replies(self._calls, replies, self._grid.forms))
@@ -173,11 +169,16 @@ class _Reader:
             return rows
         old, forms = rows.select(changed), self._grid.forms
         parts = [(pl.int_range(rows.height, dtype=pl.UInt32, eager=True), old)]
-        for part in self._with_replies(rows.with_row_index("place").filter(chosen)):
+        for part in map(self._with_replies, rows.with_row_index("place").filter(chosen).iter_slices(TEXT_ROWS)):
             part = part.hstack(self._calls.of(part["record"], "position")).cast({pl.Categorical: pl.String})
             read = with_first_tokens(self._calls.lines.run, with_stated_shares(part, forms), forms)
             parts.append((read["place"], read.select(changed).cast(old.schema)))
         return rows.with_columns(*placed(rows.height, parts))
+
+
+def _in_log_order(rows: pl.DataFrame) -> pl.DataFrame:
+    """So that its slices, but for the last, stay the same as the log grows."""
+    return rows.sort("record", maintain_order=True)
 
 
 def _word(word: str | None) -> pl.Expr:

@@ -212,3 +212,18 @@ def test_a_newer_format_and_a_folder_with_no_log_are_refused(log, tmp_path):
     (log.run / "log" / "000009.calls.jsonl").write_text(json.dumps({"type": "header", "format": 3}) + "\n")
     with pytest.raises(InputError, match="format 3"):
         read(log)
+
+
+@pytest.mark.parametrize("can_start", [True, False])
+def test_many_replies_are_read_in_other_processes_or_else_here(log, monkeypatch, tmp_path, can_start):
+    cells = log.study([{"method": "FR"}, {}, {"method": "FR", "item": "god"}, {"item": "aims"}])
+    for cell, text in zip(cells, ["I would say 1.", "As an AI, I cannot.", "3 out of 10", "4, 1"], strict=True):
+        log.result(cell.request, text)
+    monkeypatch.setattr("runner.answers.study.TEXT_ROWS", 2)
+    monkeypatch.setattr("runner.answers.reading_process._LEAST_BYTES", 1)
+    monkeypatch.setattr("runner.answers.reading_process.PROCESSES", 2)
+    if can_start:
+        monkeypatch.delattr("runner.answers.reading_process.read_replies")
+    else:
+        monkeypatch.setattr("sys.executable", str(tmp_path / "no python"))
+    assert said(log) == [("answered", [4]), ("refused", []), ("answered", [8]), ("answered", [4, 1])]

@@ -44,10 +44,10 @@ def test_after_another_reply_only_the_end_of_the_log_is_read(log, cell, monkeypa
     assert read(log) == ([*SAID, []], [])
     log.result(cell.request, "I would say 2.", 8)
     parsed, texts = [], []
-    parse, read_replies = call_frames._parsed, study.read_replies
+    parse, read_replies = call_frames._parsed, study.read_elsewhere
     monkeypatch.setattr(call_frames, "_parsed", lambda block: parsed.append(block) or parse(block))
     monkeypatch.setattr(
-        study, "read_replies", lambda rows, forms: texts.extend(rows["text"]) or read_replies(rows, forms)
+        study, "read_elsewhere", lambda rows, forms: texts.extend(rows["text"]) or read_replies(rows, forms)
     )
     assert read(log) == ([*SAID, [2]], [])
     assert len(parsed) == 1 and parsed[0].number > 5
