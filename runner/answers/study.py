@@ -26,10 +26,9 @@ from runner.log.manifest import StudyManifest
 from runner.log.plans import Planned
 from runner.log.scan import Calls, job_number, scan_calls
 from runner.log.texts import ResultLines
-from runner.survey.design import DISTRIBUTION_METHODS, FACTOR_COLUMNS, OPEN_METHODS
+from runner.survey.design import DISTRIBUTION_METHODS, OPEN_METHODS
 from runner.survey.forms import Form
 
-QUESTION = (*FACTOR_COLUMNS, "item")
 REPLY = ("id", "instrument", "item")  # one call can answer two items that are worded alike
 TEXT_ROWS = 50_000  # whose replies are in memory at once
 
