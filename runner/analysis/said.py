@@ -1,5 +1,6 @@
 """The distinct things that were said to each item: checked, and turned into weights on answers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,17 +42,19 @@ class Said:
         picks = np.zeros((weighted.height, max(lengths.max(initial=0), 2)), dtype=np.int16)
         picks[np.arange(picks.shape[1]) < lengths[:, None]] = weighted["answer"].explode().to_numpy()
         answers = Groups(*picks.T)
-        said, spread, item = weighted.select("said", "spread", "item_number").cast(pl.Int64).to_numpy().T
-        replies = Groups(spread, np.where(spread == 0, answers.index, item))
+        said, spread, weight = (weighted[name].to_numpy() for name in ("said", "spread", "weight"))
+        replies = Groups(spread, np.where(spread == 0, answers.index, frame["item_number"].to_numpy()[said]))
         reply = np.full(frame.height, -1, dtype=np.int32)
         reply[said] = replies.index
         once = said == said[replies.first][replies.index]
-        entries = weighted["weight"].to_numpy()[once], (replies.index[once], answers.index[once])
+        entries = weight[once], (replies.index[once], answers.index[once])
         return cls(
             frame=frame,
             item_facts=facts,
             reply=reply,
-            ends=np.column_stack([np.bincount(said, end.to_numpy(), frame.height) for end in _ends_named(weighted)]),
+            ends=np.column_stack(
+                [np.bincount(said, weight * hit, frame.height) for hit in _ends_named(frame, said, picks)]
+            ),
             weights=sparse.csr_array(entries, shape=(len(replies), len(answers))),
             picks=picks[answers.first],
         )
@@ -99,32 +102,33 @@ def _weigh(replies: pl.DataFrame) -> pl.DataFrame:
     """A row for each answer that a reply puts `weight` on. `spread` numbers the lists of probabilities from 1."""
     answer, shares = pl.col("answer"), pl.col("probabilities")
     in_order = pl.when(pl.col("kind") == "several").then(answer.list.sort()).otherwise(answer)
-    picks = replies.filter(shares.is_null()).with_columns(answer=in_order, weight=1.0, spread=0)
-    given = replies.filter(shares.is_not_null()).with_columns(weight=shares, spread=shares.rank("dense"))
+    picks = replies.filter(shares.is_null()).select("said", answer=in_order, weight=1.0, spread=pl.lit(0, pl.UInt32))
+    given = replies.filter(shares.is_not_null()).with_columns(spread=shares.rank("dense"))
+    options = pl.int_ranges(1, shares.list.len() + 1, dtype=pl.Int16)
     spreads = (
         given.filter(pl.col("picks") == 1)
-        .with_columns(answer=pl.int_ranges(1, shares.list.len() + 1))
+        .select("said", "spread", answer=options, weight=shares, total=shares.list.sum())
         .explode("answer", "weight")
-        .with_columns(answer=pl.concat_list(answer), weight=pl.col("weight") / shares.list.sum())
+        .select("said", "spread", pl.concat_list(answer), pl.col("weight") / pl.col("total"))
     )
-    parts = [spreads, _with_later_picks(given.filter(pl.col("picks") > 1))]
+    parts = [spreads, *_with_later_picks(given.filter(pl.col("picks") > 1))]
     return pl.concat([picks, *(part.filter(pl.col("weight") > 0) for part in parts)], how="diagonal_relaxed")
 
 
-def _with_later_picks(replies: pl.DataFrame) -> pl.DataFrame:
+def _with_later_picks(replies: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Where an item takes several picks, its probabilities are those of the first."""
-    parts = [replies.clear().with_columns(weight=pl.lit(0.0))]
     for (kind, picks, _), alike in replies.group_by("kind", "picks", "n_options", maintain_order=True):
         answers, weights = whole_answers(np.array(alike["probabilities"].to_list()), picks, ranked=kind == "ranked")
         reply, answer = np.nonzero(weights)
         listed = pl.Series(answers, dtype=replies["answer"].dtype)
-        parts.append(alike[reply].with_columns(answer=listed.gather(answer), weight=weights[reply, answer]))
-    return pl.concat(parts)
+        yield alike.select("said", "spread")[reply].with_columns(
+            answer=listed.gather(answer), weight=weights[reply, answer]
+        )
 
 
-def _ends_named(weighted: pl.DataFrame) -> pl.DataFrame:
-    """Each answer's weight where its order is known, and where it names the option shown first, last, or both."""
-    answer, options = pl.col("answer").list, pl.col("n_movable")
+def _ends_named(things: pl.DataFrame, said: Array, picks: Array) -> tuple[Array, ...]:
+    """For each answer in `picks`: whether its order is known, and whether it names the first or last shown, or both."""
+    options = pl.col("n_movable")
     # Options off the scale stay last in every order, so the last that counts is the other end of the scale.
     shown_last = (
         pl.when(pl.col("shown_last") > options).then(options + 1 - pl.col("shown_first")).otherwise("shown_last")
@@ -133,11 +137,9 @@ def _ends_named(weighted: pl.DataFrame) -> pl.DataFrame:
         pl.when(shown_in("forward")).then(forward).when(shown_in("reversed")).then(backward).otherwise(drawn)
         for forward, backward, drawn in ((1, options, "shown_first"), (options, 1, shown_last))
     )
+    shown = things.select(first=first, last=last).fill_null(-1).cast(pl.Int32).to_numpy()[said]
+    several = (things["kind"] == "several").to_numpy()[said]
     names_first, names_last = (
-        pl.when(pl.col("kind") == "several").then(answer.contains(end)).otherwise(answer.first() == end)
-        for end in (first, last)
+        (picks[:, 0] == end) | (several & (picks == end[:, None]).any(axis=1)) for end in shown.T
     )
-    hits = (first.is_not_null(), names_first, names_last, names_first & names_last)
-    return weighted.select(
-        **{name: (pl.col("weight") * hit).fill_null(0) for name, hit in zip(ENDS, hits, strict=True)}
-    )
+    return shown[:, 0] >= 0, names_first, names_last, names_first & names_last
