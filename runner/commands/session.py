@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from providers.types import BatchApi, SetupError, Usage
-from runner.engine.jobs import Work, cost_of
+from runner.engine.jobs import cost_of
 from runner.engine.ledger import Ledger
 from runner.engine.state import RunState
+from runner.engine.work import Work
 from runner.errors import InputError
 from runner.log.files import holds_a_log, log_files
-from runner.log.history import History, replay
+from runner.log.history import History, lately_reached, replay
 from runner.log.identity import split_job_id
 from runner.log.locks import RunLocks
 from runner.log.money import Costs, dollars, read_costs
@@ -163,7 +164,8 @@ class Session:
         if self.cap is not None:
             roster.require_prices(self.plan.targets)
             if roster.obstacle_to_a_budget(self.plan.targets):  # it is none for a model with nothing left to ask
-                busy = self.plan.work(self.history(), self._scope()).targets
+                scope = self._scope()
+                busy = self.plan.work(self.history(scope), scope).targets
                 if obstacle := roster.obstacle_to_a_budget(busy):
                     raise InputError(obstacle)
         self._check_open_batches()
@@ -187,10 +189,14 @@ class Session:
                     "Collect it with the spec as it was, or with `cancel`."
                 )
 
-    def history(self, *, tokens: bool = False) -> History:
+    def history(self, scope: Scope, *, tokens: bool = False) -> History:
         sizes = self._call_sizes()
         unpriced_from = None if self.cap is None else self.earlier.money.reconciled_in
-        history = replay(self.folder, self.plan.links, self._damage, tokens=tokens, unpriced_from=unpriced_from)
+        self.plan.widen_links(max(scope.reached, lately_reached(self.folder)))
+        while True:
+            history = replay(self.folder, self.plan.links, self._damage, tokens=tokens, unpriced_from=unpriced_from)
+            if not self.plan.widen_links(history.reached):
+                break
         self._last_replay = sizes, history.costs
         for warning in self.earlier.plans.warnings():
             if warning not in self._told and warning != OUTDATED:  # this invocation logs its plan again
@@ -221,8 +227,9 @@ class Session:
 
     def work(self, ledger: Ledger, state: RunState) -> Work:
         ledger.money.refresh()  # before the calls: a batch that is closed by now has its results among them
-        history = self.history()
-        work = self.plan.work(history, self._scope(state.given_up, sending=True))
+        scope = self._scope(state.given_up, sending=True)
+        history = self.history(scope)
+        work = self.plan.work(history, scope)
         work.known = sum(history.costs.known.values())
         ledger.restore(history.costs.floors, self.carried(history))
         self.failed_before = history.failed
@@ -264,6 +271,7 @@ class Session:
         """Of what is neither done nor in an open batch."""
         from runner.planning.estimate import estimate
 
-        history = self.history(tokens=True)
-        work = self.plan.work(history, self._scope())
+        scope = self._scope()
+        history = self.history(scope, tokens=True)
+        work = self.plan.work(history, scope)
         return estimate(self.plan, work, history), work, history

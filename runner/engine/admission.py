@@ -5,10 +5,10 @@ from bisect import bisect_left
 from collections import deque
 from itertools import accumulate
 
-from runner.engine.jobs import Work
 from runner.engine.lane import QuestionLane
 from runner.engine.ledger import Ledger
 from runner.engine.state import RunState
+from runner.engine.work import Work
 
 
 class Admission:

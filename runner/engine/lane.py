@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import count
 
-from runner.engine.jobs import EncodedRequest, Job, Queue, Target, Work
+from runner.engine.jobs import EncodedRequest, Job, Target
 from runner.engine.ledger import Ledger
+from runner.engine.work import Queue, Work
 from runner.log.history import ReplyReader
 from runner.log.records import Result
 

@@ -16,11 +16,11 @@ from providers.types import BatchApi
 from runner.engine.admission import Admission
 from runner.engine.batch_collect import Collector
 from runner.engine.batch_send import SMALLEST_WAVE_SHARE, Sender
-from runner.engine.jobs import Work
 from runner.engine.lane import FollowUps, Lane, QuestionLane
 from runner.engine.ledger import Ledger
 from runner.engine.live import LiveLoop
 from runner.engine.state import TICK_SECONDS, RunState
+from runner.engine.work import Work
 from runner.log.files import LogWriteError
 from runner.log.history import ReplyReader
 from runner.log.writer import Segment, encode_line

@@ -63,7 +63,7 @@ class StudyLinks:
         return self.grid.forms[self.index.forms[number]]
 
     def after_reply(self, number: int, reply: Result) -> Sequence[FollowUp]:
-        if reply.repetition >= self.grid.manifest.repetitions or not wants_verdict(self.form_of(number), reply):
+        if not self.repetitions[number] >> reply.repetition & 1 or not wants_verdict(self.form_of(number), reply):
             return ()
         shared, chains = self.grid.verdicts(self.index.cells[number], reply.request)
         return [

@@ -1,17 +1,20 @@
 """One pass over a run's calls: what is done, what is owed a follow-up, and what it cost."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
-from runner.log.files import SEGMENT_SPAN, Damage, decoder_for, log_path
+from runner.log.files import SEGMENT_SPAN, Damage, decoder_for, log_files, log_path
 from runner.log.identity import job_id
 from runner.log.money import Costs, read_calls
 from runner.log.records import Failure, LogHeader, Result
 
 _MOST_REQUESTS_SAMPLED = 100_000
+_TAIL_BYTES = 1 << 17
 
 
 class FollowUp(NamedTuple):
@@ -64,6 +67,7 @@ class History:
     # Follow-ups to make, by request and repetition, with the position of the reply that they are about.
     waiting: dict[tuple[str, int], tuple[FollowUp, int]] = field(default_factory=dict)
     settled: set[str] = field(default_factory=set)  # topics that have had their call
+    reached: int = 0  # one more than the highest repetition of any result
     failed: set[str] = field(default_factory=set)  # jobs that were once given up on
     costs: Costs = field(default_factory=Costs)
     tokens: defaultdict[str, Tokens] = field(default_factory=lambda: defaultdict(Tokens))
@@ -97,6 +101,8 @@ def replay(
     for positions, records in read_calls(run, damage, history.costs):
         for at, record in zip(positions, records, strict=True):
             if type(record) is Result:
+                if record.repetition >= history.reached:
+                    history.reached = record.repetition + 1
                 if links is None or record.request in links.unnumbered:
                     _note_by_id(history, record)
                 else:
@@ -111,6 +117,16 @@ def replay(
                 history.failed.add(job_id(record.request, record.repetition))
     history.waiting = {job: due for job, due in history.waiting.items() if due[0].topic not in history.settled}
     return history
+
+
+def lately_reached(run: Path) -> int:
+    """A quick guess at `History.reached`, from the last records of each segment."""
+    found = [-1]
+    for path in log_files(run, "calls"):
+        with suppress(OSError), path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+            found += map(int, re.findall(rb',"repetition":(\d{1,9}),', file.read(_TAIL_BYTES)))
+    return max(found) + 1
 
 
 def _note_by_id(history: History, result: Result) -> None:

@@ -8,7 +8,8 @@ from itertools import chain
 
 from providers.types import Usage
 from runner.engine.batch_send import SMALLEST_WAVE_SHARE
-from runner.engine.jobs import EncodedRequest, Lot, Target, Work
+from runner.engine.jobs import EncodedRequest, Target
+from runner.engine.work import Lot, Work
 from runner.log.history import History, Tokens
 from runner.planning.plan import Plan
 
@@ -104,9 +105,9 @@ class Usages:
                 self._bytes[kind] += request.prompt_size * self._own[request.id].calls
 
     def of(self, request: EncodedRequest, reply_tokens: int = 0, size: int | None = None) -> tuple[Usage, bool]:
-        """With whether it is a guess. `size` stands for that of its prompt."""
-        size = size or request.prompt_size
-        if seen := self._own.get(request.id):
+        """With whether it is a guess. With a prompt's `size`, the request only stands for others like it."""
+        seen, size = None if size else self._own.get(request.id), size or request.prompt_size
+        if seen:
             prompt, output, cached = (round(count / seen.calls) for count in (seen.input, seen.output, seen.cached))
             return Usage(prompt, output, cached), False
         for kind in _kinds(request):
@@ -138,7 +139,9 @@ def estimate(plan: Plan, work: Work, history: History) -> CostEstimate:
 
     def count(lot: Lot, repetitions: Sequence[int], reply_tokens: int = 0, *, sure: bool = True) -> Usage:
         request = lot.sample
-        usage, guessed = usages.of(request, reply_tokens, round(lot.prompt_size / lot.number))
+        usage, guessed = usages.of(
+            request, reply_tokens, round(lot.prompt_size / lot.number) if lot.number > 1 else None
+        )
         row, price, jobs = rows[request.target.name], request.target.price, lot.number * len(repetitions)
         share = 1 if sure else result.unread_share
         cost = share * price.cost(usage, request.target.batch or bool(request.flex_seconds)) if price else 0

@@ -13,7 +13,8 @@ import msgspec
 import orjson
 
 from providers.bounds import token_limit
-from runner.engine.jobs import EncodedRequest, ListedQueue, Target, Work
+from runner.engine.jobs import EncodedRequest, Target
+from runner.engine.work import ListedQueue, Work
 from runner.errors import InputError
 from runner.files.limits import MAX_JSONL_BYTES
 from runner.files.messages import fault, quoted
@@ -196,6 +197,9 @@ class JobFilePlan:
             if hash(line.name) in suspects and first_line.setdefault(line.name, line.number) != line.number:
                 cause = f"duplicate id {quoted(line.name)}, which line {first_line[line.name]} has too."
                 raise fault(self._path, line.number, cause)
+
+    def widen_links(self, repetitions: int) -> bool:
+        return False
 
     def manifests(self) -> list[log.Manifest]:
         manifest = JobsManifest(

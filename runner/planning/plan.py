@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
-from runner.engine.jobs import EncodedRequest, ListedQueue, Target, Work
+from runner.engine.jobs import EncodedRequest, Target
+from runner.engine.work import ListedQueue, Work
 from runner.errors import InputError
 from runner.files.limits import MAX_JOBS
 from runner.files.messages import quoted, suggestion
@@ -14,6 +16,7 @@ from runner.log.identity import in_shard, split_job_id
 from runner.log.locks import Shard
 from runner.log.records import Manifest
 from runner.planning.roster import Roster
+from runner.spec.model import MOST_REPETITIONS
 
 if TYPE_CHECKING:
     from runner.judge.chain import StudyLinks
@@ -30,6 +33,9 @@ class Plan(Protocol):
 
     @property
     def links(self) -> "StudyLinks | None": ...
+
+    def widen_links(self, repetitions: int) -> bool:
+        """Have `links` cover at least so many repetitions. Gives whether they changed."""
 
     def manifests(self) -> list[Manifest]:
         """Those that the log lacks."""
@@ -55,8 +61,11 @@ class Scope:
     home_of: Callable[[str], str | None] | None = None  # for a request that goes whole to the shard of another
 
     @property
-    def is_whole(self) -> bool:
-        return self.shard[1] == 1 and not (self.skip or self.batched or self.probing)
+    def reached(self) -> int:
+        """The repetitions, from the first, in which it tells one job from another."""
+        if self.shard[1] > 1:
+            return MOST_REPETITIONS
+        return max(map(max, chain(self.skip.values(), self.batched.values())), default=0 if self.probing else -1) + 1
 
     def owns(self, request: str, repetition: int) -> bool:
         home = self.home_of and self.home_of(request)

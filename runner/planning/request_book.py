@@ -116,13 +116,11 @@ class RequestBook:
     def request(self, model: int, speaker: Speaker, key: FormKey) -> EncodedRequest:
         return self._request(self.mould(model, key, speaker.country_name), speaker.introduction)
 
-    def of_cell(self, cell: int) -> EncodedRequest:
-        return self.request(*self.grid.parts(cell))
-
-    def at(self, place: Place) -> EncodedRequest:
+    def at(self, grid: ProductGrid, place: Place) -> EncodedRequest:
+        """`grid` may have fewer repetitions than the book's, and so other numbers for its cells."""
+        model, speaker, key = grid.parts(place.cell)
         if place.judge is None or place.parent is None:
-            return self.of_cell(place.cell)
-        model, speaker, key = self.grid.parts(place.cell)
+            return self.request(model, speaker, key)
         return self.mould(model, key, speaker.country_name).verdict(place.judge, place.attempt, place.parent)
 
     def _first_tries(self, mould: Mould, reply: str) -> tuple[EncodedRequest, ...]:

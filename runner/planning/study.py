@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from providers.types import Body
-from runner.engine.jobs import EncodedRequest, ListedQueue, Target, Work
+from runner.engine.jobs import EncodedRequest, Target
+from runner.engine.work import ListedQueue, Work
 from runner.errors import InputError
 from runner.grid.index import repetitions_in
 from runner.grid.product import ProductGrid
@@ -21,7 +22,7 @@ from runner.planning.earlier import Earlier
 from runner.planning.plan import Scope, check_job_count, check_selection
 from runner.planning.request_book import RequestBook
 from runner.planning.resolve import resolve_survey
-from runner.planning.rest import add_follow_ups, add_questions
+from runner.planning.rest import Rest
 from runner.planning.roster import Member, Roster
 from runner.planning.settings import ModelSettings
 from runner.planning.whole import WholeStudy
@@ -57,7 +58,7 @@ class StudyPlan:
         self.short_replies = check_only or not spec.reasoning_first
         self.links: StudyLinks | None = None
         self._book: RequestBook | None = None
-        self._whole: WholeStudy | None = None
+        self._whole: WholeStudy | None = None  # if the repetitions beyond `links` can be summed
         self._manifests: list[log.Manifest] = []
         self._earlier = earlier
         self._stages: Stages | None = None
@@ -142,9 +143,11 @@ class StudyPlan:
 
             manifest = with_stopping(manifest, spec.until.margin)
         grid = ProductGrid(manifest)
-        self.links, self._book = StudyLinks(grid, self._panel.checks), RequestBook(grid, shared, self._panel)
-        self._whole = WholeStudy(self._book)
-        if self._whole.shares_calls:
+        self._book = RequestBook(grid, shared, self._panel)
+        whole = WholeStudy(self._book)
+        self._whole = whole if whole.can_be_summed and not spec.until else None
+        self.links = self._links_of(grid, 1 if self._whole else spec.repetitions)
+        if whole.shares_calls:
             self._check_shared_calls(grid, self.links)
         if spec.until:
             from runner.planning.until import Stages
@@ -179,6 +182,24 @@ class StudyPlan:
                 item = grid.parts(index.cells[number])[2].item
                 raise InputError(f"Item {item!r} has the same open wording as another item. Reword one of them.")
 
+    def widen_links(self, repetitions: int) -> bool:
+        if not (self.links and self._book):
+            return False
+        # An exact method asks all of a population's people in the first repetition, whichever draws them.
+        design = self._book.grid.design
+        if repetitions and any(METHODS[method].is_exact for method in design.methods):
+            repetitions = self.repetitions if any(persona.population for persona in design.personas) else repetitions
+        if min(repetitions, self.repetitions) <= self.links.grid.manifest.repetitions:
+            return False
+        self.links = self._links_of(self._book.grid, repetitions)
+        return True
+
+    def _links_of(self, grid: ProductGrid, repetitions: int) -> StudyLinks:
+        """More repetitions leave the earlier ones as they are, so the first few are a study of their own."""
+        if repetitions < self.repetitions:
+            grid = ProductGrid(msgspec.structs.replace(grid.manifest, repetitions=repetitions))
+        return StudyLinks(grid, self._panel.checks)
+
     def manifests(self) -> list[log.Manifest]:
         return self._manifests
 
@@ -191,6 +212,7 @@ class StudyPlan:
 
     def questions(self) -> Iterator[tuple[str, str, Body, list[int]]]:
         """The requests to the chosen models: the id, the provider, the logical body and the repetitions."""
+        self.widen_links(self.repetitions)
         assert self.links and self._book
         index, grid = self.links.index, self._book.grid
         for number, cell in enumerate(index.cells):
@@ -205,16 +227,17 @@ class StudyPlan:
             if check := self._panel.checks.get(request):
                 yield check.encoded(request)
             elif self.links and self._book and (place := self.links.index.place_of(request)):
-                yield self._book.at(place)
+                yield self._book.at(self.links.grid, place)
 
     def work(self, history: History, scope: Scope) -> Work:
         work = Work([], judges=[judge.target for judge in self._panel.members.values()])
-        if self._whole and self._whole.can_be_summed and scope.is_whole and not (history.answered or self._stages):
-            self._whole.add_to(work, self._sending)
-        elif self.links and self._book:
-            limits = self._limits(work, self.links, history, scope)
-            add_questions(work, self._book, self.links.index, self._sending, history, scope, limits)
-            add_follow_ups(work, self._book, self.links.index, self._sending, history, scope, limits)
+        first_summed = 0
+        if self.links and self._book and (history.answered or scope.reached or not self._whole):
+            rest = Rest(self._book, self.links.index, history, scope, self._limits(work, self.links, history, scope))
+            rest.add_to(work, self._sending)
+            first_summed = self.links.grid.manifest.repetitions
+        if self._whole and first_summed < self.repetitions and not scope.probing:
+            self._whole.add_to(work, self._sending, first_summed)
         self._add_checks(work, history, scope)
         return work
 

@@ -1,12 +1,14 @@
-"""A study of which nothing has been asked yet. Its jobs are counted and priced from sums over its pieces."""
+"""A study's repetitions that have not begun. Their jobs are counted and priced from sums over its pieces."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from runner.engine.jobs import EncodedRequest, Lot, Queue, Target, Work
+from runner.engine.jobs import EncodedRequest, Target
+from runner.engine.work import JoinedQueue, Lot, Queue, Work
 from runner.grid.cells import FormKey
 from runner.grid.pieces import ANY_COUNTRY, Question, Speaker
 from runner.log.identity import escaped
@@ -161,19 +163,25 @@ class WholeStudy:
         follow_ups = tuple(sums.lot(verdict, len(keys), 0, 0, name) for sums, verdict in verdicts)
         return own.lot(sample, len(keys), size, bound, name)._replace(follow_ups=follow_ups)
 
-    def add_to(self, work: Work, models: Sequence[int]) -> None:
+    def add_to(self, work: Work, models: Sequence[int], first: int) -> None:
+        """The repetitions from `first` on. They follow any queue that `work` has for the same model."""
         identities = self._grid.design.identities
+        queues = {queue.target: queue for queue in work.queues}
         for model in models:
             if identities.index(identities[model]) == model:  # a twin shares the replies of the first
-                queue = _WholeQueue(self, model, *self._by_repetition)
-                work.queues.append(queue)
+                queue = _WholeQueue(self, model, first, *self._by_repetition)
                 work.left += queue.calls()
+                earlier = queues.get(queue.target)
+                queues[queue.target] = JoinedQueue(earlier, queue) if earlier else queue
+        work.queues = list(queues.values())
 
 
 class _WholeQueue(Queue):
     """Questions that begin alike follow each other, so that prefix caches hit."""
 
-    def __init__(self, study: WholeStudy, model: int, always: list[_Turn], drawn: dict[int, list[_Turn]]) -> None:
+    def __init__(
+        self, study: WholeStudy, model: int, first: int, always: list[_Turn], drawn: dict[int, list[_Turn]]
+    ) -> None:
         self.target = study.book.models[model].target
         self._study = study
         self._model = model
@@ -181,7 +189,7 @@ class _WholeQueue(Queue):
         # An exact method's prompts all go in the first repetition, whichever repetition draws their person.
         self._exact = tuple(method for method in study.methods if METHODS[method].is_exact)
         self._sampled = tuple(method for method in study.methods if not METHODS[method].is_exact)
-        self._repetitions = range(study.book.grid.manifest.repetitions if self._sampled else 1)
+        self._repetitions = range(first, study.book.grid.manifest.repetitions if self._sampled else 1)
         self._lots: dict[tuple[_Length, str], Lot] = {}
         self._turn_totals: dict[tuple[_Length, tuple[str, ...]], tuple[int, int]] = {}
         self._each = self._totals(always, self._sampled)
@@ -237,7 +245,9 @@ class _WholeQueue(Queue):
     def _turn_lots(self) -> Iterator[tuple[Lot, Sequence[int]]]:
         for turn in self._study.turns:
             for method in self._study.methods:
-                yield self._lot(turn, method), (0,) if method in self._exact else turn.repetitions
+                every = (0,) if method in self._exact else turn.repetitions
+                if repetitions := every[bisect_left(every, self._repetitions.start) :]:
+                    yield self._lot(turn, method), repetitions
 
     def lots(self) -> Iterator[tuple[Lot, Sequence[int]]]:
         alike = Counter((lot, each if isinstance(each, range) else tuple(each)) for lot, each in self._turn_lots())

@@ -87,6 +87,28 @@ def test_two_items_in_the_same_words_share_the_calls_that_show_them_alike(server
     assert len(server.calls) == len(shown) == status(Path("outputs/study")).done
 
 
+def test_after_a_pilot_the_rest_is_summed_and_comes_to_the_same_jobs(server):
+    fields = MIXED | {"methods": ["FS", "FO"], "items": ["pride", "child_qualities"], "languages": ["en"]}
+    spec = write_study(**fields)
+    cli(spec, "--repetitions", 2, "--no-report")
+    summed, shards = estimate_of(spec), [estimate_of(spec, shard=(index, 2)) for index in range(2)]
+    assert summed.expected == pytest.approx(sum(shard.expected for shard in shards), rel=0.03)
+    assert not any(row.guessed for row in summed.rows)
+    cli(spec, "--no-report")
+    cli(spec, "--no-report", "--out", "at once")
+    jobs = [
+        sorted((each["request"], each["repetition"]) for each in logged(run)) for run in ("outputs/study", "at once")
+    ]
+    assert jobs[0] == jobs[1] and summed.rows[0].done + summed.rows[0].left == status(Path("at once")).jobs
+
+
+def test_a_resume_finds_a_late_repetition_that_the_end_of_the_log_does_not_show(server, monkeypatch):
+    spec = write_study(repetitions=3)
+    cli(spec, "--no-report")
+    monkeypatch.setattr("runner.log.history._TAIL_BYTES", 1)
+    assert "33 of 33 jobs done, 0 just now" in cli(spec, "--no-report")
+
+
 def test_ids_keep_their_numbers_as_the_table_grows():
     draw = random.Random(1)
     # Many begin alike, and so want one slot.
