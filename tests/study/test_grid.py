@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -96,9 +97,7 @@ def test_after_a_pilot_the_rest_is_summed_and_comes_to_the_same_jobs(server):
     assert not any(row.guessed for row in summed.rows)
     cli(spec, "--no-report")
     cli(spec, "--no-report", "--out", "at once")
-    jobs = [
-        sorted((each["request"], each["repetition"]) for each in logged(run)) for run in ("outputs/study", "at once")
-    ]
+    jobs = [sorted(map(itemgetter("request", "repetition"), logged(run))) for run in ("outputs/study", "at once")]
     assert jobs[0] == jobs[1] and summed.rows[0].done + summed.rows[0].left == status(Path("at once")).jobs
 
 
