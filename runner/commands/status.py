@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from runner.grid import grid_of
+from runner.grid.cells import Grid
 from runner.judge.chain import StudyLinks
 from runner.log.history import History, replay
 from runner.log.identity import split_job_id
@@ -99,7 +100,7 @@ def status(run: Path, notify: Callable[[str], None] = lambda message: None) -> S
 
 
 def _requests(
-    planned: Planned, links: StudyLinks | None, history: History
+    planned: Planned, links: StudyLinks[Grid] | None, history: History
 ) -> tuple[list[int], list[int], Callable[[str], int | None]]:
     """By number, a bit for each repetition that is wanted, and for each that is done. Then a request's number."""
     if links:

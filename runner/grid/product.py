@@ -14,7 +14,7 @@ import orjson
 from runner.grid.cells import CellBlock, FormKey, Grid, Verdicts
 from runner.grid.pieces import ANY_COUNTRY, Question, Repetitions, Speaker, messages_with, prompt_id, speakers_of
 from runner.judge.prompt import TRIES
-from runner.log.identity import GAP, digest_with_gap
+from runner.log.identity import GAP, digest_of_texts, digest_with_gap
 from runner.log.manifest import Cell, StudyManifest
 from runner.survey.design import METHODS
 from runner.survey.model import Message
@@ -59,6 +59,22 @@ class ProductGrid(Grid):
     @cached_property
     def speakers(self) -> list[Speaker]:
         return list(speakers_of(self.manifest, self.design))
+
+    def fingerprint(self) -> str:
+        """A digest of every speaker, and of the ids of one question of each kind in the last repetition."""
+        ids, last = [], self.manifest.repetitions - 1
+        for speaker in {speaker.language: speaker for speaker in self.speakers}.values():
+            keys = (key for method in self.design.methods for key in self.keys_in(last, speaker.language, method))
+            for key in {self._kind_of(key): key for key in keys}.values():
+                question = self.question(key, speaker.country_name)
+                ids.append(request := self._request(0, speaker, question))
+                ids += (self.verdict_id(question, request, 0, at) for at in range(len(TRIES) * question.form.has_judge))
+        speakers = [(prompt_id(speaker.introduction), speaker.repetitions) for speaker in self.speakers]
+        return digest_of_texts(ids, speakers)
+
+    def _kind_of(self, key: FormKey) -> tuple[object, ...]:
+        item = self._items[key.instrument, key.item]
+        return key.method, item.kind, all(item.text[key.language].options), bool(item.off_scale), item.asks_codes
 
     def question(self, key: FormKey, country_name: str = ANY_COUNTRY) -> Question:
         general = self._question(key, ANY_COUNTRY)

@@ -6,6 +6,7 @@ The engine walks the chain call by call (`StudyLinks`), and the tables a column 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from hashlib import sha256
+from typing import Generic, TypeVar
 
 from runner.grid.cells import Grid
 from runner.grid.index import RequestIndex
@@ -18,6 +19,8 @@ from runner.replies import strip_reasoning
 from runner.replies.notes import read_by_rules
 from runner.replies.reading import Reading
 from runner.survey.forms import Form
+
+_Grid = TypeVar("_Grid", bound=Grid, covariant=True)
 
 
 def goes_to_judge(form: Form, reading: Reading) -> bool:
@@ -39,10 +42,10 @@ def is_invalid(form: Form, verdict: Result) -> bool:
     return read_verdict(verdict.text, form.item) is None
 
 
-class StudyLinks:
+class StudyLinks(Generic[_Grid]):
     """What a replay of the log asks of a study. A run that has no reply yet never needs its index."""
 
-    def __init__(self, grid: Grid, unnumbered: Collection[str] = ()) -> None:
+    def __init__(self, grid: _Grid, unnumbered: Collection[str] = ()) -> None:
         self.grid = grid
         self.unnumbered = unnumbered
         self._judges = list(grid.manifest.judges)

@@ -69,6 +69,7 @@ class Design(Struct, frozen=True, kw_only=True):
     methods: list[str]
     paraphrases: int
     constrained: bool  # whether a schema holds closed replies to a valid answer
+    fingerprint: str = ""  # of the people drawn and a sample of the ids, to tell if the same would be made again
 
 
 class Stopping(Struct, frozen=True):

@@ -19,6 +19,7 @@ from runner.planning.roster import Roster
 from runner.spec.model import MOST_REPETITIONS
 
 if TYPE_CHECKING:
+    from runner.grid.product import ProductGrid
     from runner.judge.chain import StudyLinks
 
 
@@ -32,7 +33,7 @@ class Plan(Protocol):
     short_replies: bool  # whether a request with no follow-up asks for just a number
 
     @property
-    def links(self) -> "StudyLinks | None": ...
+    def links(self) -> "StudyLinks[ProductGrid] | None": ...
 
     def widen_links(self, repetitions: int) -> bool:
         """Have `links` cover at least so many repetitions. Gives whether they changed."""

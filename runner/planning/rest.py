@@ -7,8 +7,9 @@ from itertools import repeat
 
 from runner.engine.jobs import EncodedRequest
 from runner.engine.work import ListedQueue, Work
-from runner.grid.index import Place, RequestIndex, repetitions_in
+from runner.grid.index import Place, repetitions_in
 from runner.grid.product import ProductGrid
+from runner.judge.chain import StudyLinks
 from runner.log.history import History
 from runner.planning.plan import Scope
 from runner.planning.request_book import RequestBook
@@ -18,10 +19,14 @@ class Rest:
     """`limits` has, by a request's number, how many repetitions may be sent now, unless that is all."""
 
     def __init__(
-        self, book: RequestBook, index: RequestIndex, history: History, scope: Scope, limits: Sequence[int] | None
+        self,
+        book: RequestBook,
+        links: StudyLinks[ProductGrid],
+        history: History,
+        scope: Scope,
+        limits: Sequence[int] | None,
     ) -> None:
-        assert isinstance(index.grid, ProductGrid)
-        self._book, self._index, self._grid = book, index, index.grid
+        self._book, self._index, self._grid = book, links.index, links.grid
         self._history, self._scope, self._limits = history, scope, limits
 
     def add_to(self, work: Work, models: Sequence[int]) -> None:

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from providers.types import Body
 from runner.engine.jobs import EncodedRequest, Target
 from runner.engine.work import ListedQueue, Work
 from runner.errors import InputError
+from runner.grid import checked_grid
 from runner.grid.index import repetitions_in
 from runner.grid.product import ProductGrid
 from runner.judge.chain import StudyLinks
@@ -50,13 +52,15 @@ class StudyPlan:
     ) -> None:
         spec = self._spec = loaded.spec
         before = earlier.study()
+        if before and before.design:
+            checked_grid(before)
         check_selection(chosen, [model.label for model in spec.models])
         self.roster = roster
         if spec.description:
             roster.notes.append(spec.description)
         self.repetitions = 1 if check_only else spec.repetitions
         self.short_replies = check_only or not spec.reasoning_first
-        self.links: StudyLinks | None = None
+        self.links: StudyLinks[ProductGrid] | None = None
         self._book: RequestBook | None = None
         self._whole: WholeStudy | None = None  # if the repetitions beyond `links` can be summed
         self._manifests: list[log.Manifest] = []
@@ -157,6 +161,7 @@ class StudyPlan:
                 f"Each cell stops once its soft alignment is within {spec.until.margin:g} points. "
                 "Estimates of jobs and cost are for the most that could take."
             )
+        manifest = replace(manifest, design=replace(grid.design, fingerprint=grid.fingerprint()))
         encoded = log.Manifest("study", msgspec.Raw(msgspec.json.encode(manifest)))
         if encoded != self._earlier.plans.newest("study"):
             self._manifests.append(encoded)
@@ -174,7 +179,7 @@ class StudyPlan:
         return places
 
     @staticmethod
-    def _check_shared_calls(grid: ProductGrid, links: StudyLinks) -> None:
+    def _check_shared_calls(grid: ProductGrid, links: StudyLinks[ProductGrid]) -> None:
         """A reply has one verdict of each judge, so all the cells that share it must ask for the same."""
         index = links.index
         for cell, number in zip(index.shared[::2], index.shared[1::2], strict=True):
@@ -194,10 +199,10 @@ class StudyPlan:
         self.links = self._links_of(self._book.grid, repetitions)
         return True
 
-    def _links_of(self, grid: ProductGrid, repetitions: int) -> StudyLinks:
+    def _links_of(self, grid: ProductGrid, repetitions: int) -> StudyLinks[ProductGrid]:
         """More repetitions leave the earlier ones as they are, so the first few are a study of their own."""
         if repetitions < self.repetitions:
-            grid = ProductGrid(msgspec.structs.replace(grid.manifest, repetitions=repetitions))
+            grid = ProductGrid(replace(grid.manifest, repetitions=repetitions))
         return StudyLinks(grid, self._panel.checks)
 
     def manifests(self) -> list[log.Manifest]:
@@ -233,7 +238,7 @@ class StudyPlan:
         work = Work([], judges=[judge.target for judge in self._panel.members.values()])
         first_summed = 0
         if self.links and self._book and (history.answered or scope.reached or not self._whole):
-            rest = Rest(self._book, self.links.index, history, scope, self._limits(work, self.links, history, scope))
+            rest = Rest(self._book, self.links, history, scope, self._limits(work, self.links, history, scope))
             rest.add_to(work, self._sending)
             first_summed = self.links.grid.manifest.repetitions
         if self._whole and first_summed < self.repetitions and not scope.probing:
@@ -241,7 +246,7 @@ class StudyPlan:
         self._add_checks(work, history, scope)
         return work
 
-    def _limits(self, work: Work, links: StudyLinks, history: History, scope: Scope) -> list[int] | None:
+    def _limits(self, work: Work, links: StudyLinks[ProductGrid], history: History, scope: Scope) -> list[int] | None:
         """By a request's number: how many repetitions may be sent now, unless that is all."""
         if scope.probing:
             probes = {links.number_of(cell.request) for cell in self.probes()}

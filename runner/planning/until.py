@@ -10,8 +10,9 @@ import polars as pl
 
 from runner.analysis.reply_scores import cell_scores
 from runner.analysis.stopping import FIRST_STAGE, current_stage
-from runner.answers.study import read_study, spelled
+from runner.answers.study import read_study
 from runner.grid.narrowed import levels_in
+from runner.grid.product import ProductGrid
 from runner.judge.chain import StudyLinks
 from runner.judge.reading import GAVE_UP
 from runner.log.history import History
@@ -42,7 +43,7 @@ def with_stopping(manifest: StudyManifest, margin: float) -> StudyManifest:
 
 
 class Stages:
-    def __init__(self, links: StudyLinks, planned: Planned, models: Collection[str]) -> None:
+    def __init__(self, links: StudyLinks[ProductGrid], planned: Planned, models: Collection[str]) -> None:
         manifest = links.grid.manifest
         assert manifest.stopping
         self._manifest, self._stopping, self._planned = manifest, manifest.stopping, planned
@@ -123,7 +124,7 @@ class Stages:
         # The others are read too: equal closed replies share one verdict, which may have been bought for any of them.
         others = {cell: stage for cell, stage in self._stages.items() if cell not in cells}
         so_far = narrowed(manifest, others, reached)
-        rows = spelled(read_study(replace(self._planned, manifest=so_far, damage=[])).rows)
+        rows = read_study(replace(self._planned, manifest=so_far, damage=[])).rows
         first_waiting = pl.col("repetition").filter(_WAITING).min().fill_null(reached)
         settled = {row[:-1]: row[-1] for row in rows.group_by(*CELL, "item").agg(first_waiting).iter_rows()}
         scored = {each.cell: each for each in cell_scores(rows, manifest.survey)}

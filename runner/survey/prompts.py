@@ -1,6 +1,6 @@
 """What a model is asked under each probing method (section 2.3 of the paper).
 
-A job's id is a hash of these words: any change in how they are put together bills resumed runs again.
+A job's id is a hash of these words: any change in how they are put together loses the replies of earlier runs.
 """
 
 import hashlib
