@@ -5,6 +5,8 @@ control, with refusals, cut replies and invalid verdicts among the replies. `sco
 """
 
 import json
+import math
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -37,14 +39,21 @@ def _old_runs(server):
         shutil.rmtree(tables)
 
 
+def is_same(now, then):
+    """As text, but for fractions, whose last digit depends on the order of a sum."""
+    are_fractions = all(re.fullmatch(r"-?\d+(\.\d+|(\.\d+)?e-\d+)", text or "") for text in (now, then))
+    return now == then or (are_fractions and math.isclose(float(now), float(then), rel_tol=1e-12, abs_tol=1e-15))
+
+
 def assert_same_figures(folder):
-    """A table may gain columns. Those that it had keep every cell, as text."""
+    """A table may gain columns. Those that it had keep every cell."""
     tables = sorted(Path("released", folder, "tables").glob("*.csv"))
     assert len(tables) > 20
     for path in tables:
         then = pl.read_csv(path, infer_schema=False).drop(CORRECTED.get(path.stem, ()))
         now = pl.read_csv(Path(folder, "tables", path.name), infer_schema=False)
-        assert now.select(then.columns).rows() == then.rows(), path.name
+        for name in then.columns:
+            assert [pair for pair in zip(now[name], then[name], strict=True) if not is_same(*pair)] == [], (path, name)
     for path in Path("released", folder).glob("*.parquet"):
         then = pl.read_parquet(path)
         assert_frame_equal(pl.read_parquet(Path(folder, path.name)).select(then.columns), then)
