@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from benchmarks.speed.bench import Bench, Row
 from benchmarks.speed.host import serving
-from benchmarks.speed.work import CALLS_A_REPETITION, FLOOR, JOB_FILE, STUDY, WIDE, Run, prepared
+from benchmarks.speed.work import CALLS_A_REPETITION, FLOOR, JOB_FILE, STUDIES, STUDY, WIDE, WIDE_TERSE, Run, prepared
 
 CALLS = 42_000
-_TARGETS = {WIDE: 1.3, STUDY: 1.2, JOB_FILE: 1.3}
+_TARGETS = {WIDE: 1.3, WIDE_TERSE: 1.3, STUDY: 1.2, JOB_FILE: 1.3}
 _MOST_AGAINST_EARLIER = 1.05
 
 
@@ -43,7 +43,7 @@ def _milliseconds(clients: list[_Client]) -> dict[_Client, float]:
     small, large = _side_by_side(clients, 6), _side_by_side(clients, 1)
     slopes = {}
     for client, few, many in zip(clients, small, large, strict=True):
-        if client.name not in (STUDY, WIDE) and many.tally.calls < client.calls:
+        if client.name not in STUDIES and many.tally.calls < client.calls:
             raise RuntimeError(f"{client.name} made {many.tally.calls} calls for {client.calls} jobs.")
         seconds = many.process.cpu_seconds - few.process.cpu_seconds
         if seconds <= 0:

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 
 from benchmarks.harness import Measured, progress
 from benchmarks.speed.bench import Bench, Row
-from benchmarks.speed.work import JOB_FILE, WIDE, WIDE_JOBS_A_COUNTRY, WIDE_JOBS_A_REPETITION, Work, prepared
+from benchmarks.speed.work import (
+    JOB_FILE,
+    WIDE,
+    WIDE_JOBS_A_COUNTRY,
+    WIDE_JOBS_A_REPETITION,
+    WIDE_TERSE,
+    Run,
+    Work,
+    prepared,
+)
 
 MILLION = 13 * WIDE_JOBS_A_REPETITION
 TEN_MILLION = 10 * MILLION
@@ -42,9 +51,13 @@ class Stages:
         return self.report.seconds - self.tables_again.seconds
 
 
-def _stages(work: Work, jobs: int) -> Stages:
+def _nearly_all(work: Work, jobs: int) -> Run:
     first = work.run(stop_at=round(0.99 * jobs * _CALLS_A_JOB))
     progress(f"{first.tally.calls:,} calls in {first.process.seconds:.0f} s")
+    return first
+
+
+def _stages(work: Work, jobs: int, first: Run) -> Stages:
     bare_scan, tables = work.bare_scan(), work.tables()
     rest = work.run()
     return Stages(
@@ -64,7 +77,8 @@ def _stages(work: Work, jobs: int) -> Stages:
 
 def _rows(found: Stages, most_running: float, most_for_tables: float) -> Iterator[Row]:
     name, tables, bare = f"{found.jobs:,} jobs", found.tables.seconds, found.bare_scan.seconds
-    yield Row(f"Run: {name}", f"{found.calls:,} calls in {found.run.seconds + found.rest.seconds:,.0f} s")
+    seconds, cpu = found.run.seconds + found.rest.seconds, found.run.cpu_seconds / (found.calls - found.later_calls)
+    yield Row(f"Run: {name}", f"{found.calls:,} calls in {seconds:,.0f} s; {1000 * cpu:.3f} ms of CPU each")
     peak = max(found.run.peak_bytes, found.rest.peak_bytes)
     figure = f"{found.run.peak_bytes / 1e6:.0f} MB; resumed at 99%, {found.rest.peak_bytes / 1e6:.0f} MB"
     yield Row(f"Memory while running: {name}", figure, f"under {most_running / 1e6:.0f} MB", peak < most_running)
@@ -87,7 +101,7 @@ def _rows(found: Stages, most_running: float, most_for_tables: float) -> Iterato
 def _measured(bench: Bench, jobs: int) -> Stages:
     jobs = bench.scaled(jobs // WIDE_JOBS_A_REPETITION, 1) * WIDE_JOBS_A_REPETITION
     with prepared(bench.host, WIDE, jobs) as work:
-        found = _stages(work, jobs)
+        found = _stages(work, jobs, _nearly_all(work, jobs))
         if bench.keep:
             shutil.move(work.folder / "run", bench.keep / f"wide-{jobs}")
     return found
@@ -121,7 +135,7 @@ def job_file(bench: Bench) -> Iterator[Row]:
 def log_size(bench: Bench) -> Iterator[Row]:
     """One repetition, over which the manifest weighs most."""
     jobs = bench.scaled(WIDE_JOBS_A_REPETITION // WIDE_JOBS_A_COUNTRY, 1) * WIDE_JOBS_A_COUNTRY
-    with prepared(bench.host, WIDE, jobs, terse=True) as work:
+    with prepared(bench.host, WIDE_TERSE, jobs) as work:
         work.run()
         size = work.log_bytes() / jobs
     yield Row(f"The log, short closed replies: {jobs:,} jobs", f"{size:.0f} bytes a job", "under 400", size < 400)

@@ -16,6 +16,8 @@ from benchmarks.speed.peers import PEERS
 
 CLIENTS = Path(__file__).parent / "clients"
 FLOOR, JOB_FILE, STUDY, WIDE = "floor", "job file", "narrow study", "wide study"
+WIDE_TERSE = "wide study, short replies"
+STUDIES = (STUDY, WIDE, WIDE_TERSE)
 BUDGET = 1_000_000
 STUDY_MODELS = 5
 # Five pairs of country and language, 35 items, and four methods of which two are judged.
@@ -115,7 +117,7 @@ def _command(client: str, folder: Path, url: str, calls: int, concurrency: int) 
     common = ("--out", "run", "--no-report", "--concurrency", concurrency, "--budget", BUDGET)
     if client == STUDY:
         return harness.runner(_write_study(folder / "study.json", url, STUDY_MODELS, _narrow(calls)), *common)
-    if client == WIDE:
+    if client in (WIDE, WIDE_TERSE):
         return harness.runner(_write_study(folder / "study.json", url, 1, _wide(calls)), *common)
     jobs = harness.write_jobs(folder / "jobs.jsonl", calls)
     if client == JOB_FILE:
@@ -126,17 +128,9 @@ def _command(client: str, folder: Path, url: str, calls: int, concurrency: int) 
 
 
 @contextmanager
-def prepared(
-    host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0, *, terse: bool = False
-) -> Iterator[Work]:
-    """A study makes the whole number of repetitions that comes nearest to `calls`.
-
-    The wide study's replies are wordy, unless `terse`.
-    """
-    folder, url = (
-        Path(tempfile.mkdtemp(prefix="speed-")),
-        host.url(delay, "wordy" if client == WIDE and not terse else "terse"),
-    )
+def prepared(host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0) -> Iterator[Work]:
+    """A study makes the whole number of repetitions that comes nearest to `calls`."""
+    folder, url = Path(tempfile.mkdtemp(prefix="speed-")), host.url(delay, "wordy" if client == WIDE else "terse")
     variables = harness.environment(url)
     if client in PEERS:
         variables |= PEERS[client].environment(url, folder)
@@ -149,7 +143,7 @@ def prepared(
 def run_once(host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0) -> Run:
     with prepared(host, client, calls, concurrency, delay) as work:
         run = work.run()
-    if client not in (STUDY, WIDE) and run.tally.calls < calls:
+    if client not in STUDIES and run.tally.calls < calls:
         raise RuntimeError(f"{client} made {run.tally.calls} calls for {calls} jobs.")
     harness.progress(f"{client}: {run.tally.calls:,} calls in {run.process.seconds:.1f} s")
     return run
