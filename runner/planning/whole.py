@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
+from itertools import product
 from typing import NamedTuple
 
 from runner.engine.jobs import EncodedRequest, Target
@@ -53,19 +54,22 @@ class _Sums:
 
 
 class WholeStudy:
-    """Making one puts each question into words once, so that any fault in them shows before a call is sent."""
+    """Making one puts each wording of each item into words, so that any fault in them shows before a call is sent."""
 
     def __init__(self, book: RequestBook) -> None:
         self.book = book
         grid = self._grid = book.grid
         self.methods = grid.design.methods
         self._keys_in = lru_cache(256)(grid.keys_in)
-        self._first_keys = {
-            (code, each): grid.keys_in(0, code, each) for code in grid.languages for each in self.methods
-        }
+        self._first_keys = cache(partial(grid.keys_in, 0))
+        # Another order of the options is as long, or within a few bytes, so one method that picks stands for all.
+        picking = [method for method in self.methods if METHODS[method].reply == "pick"]
+        self._measured_as = {method: picking[0] if method in picking else method for method in self.methods}
+        parts = product(grid.languages, dict.fromkeys(self._measured_as.values()))
+        self._measured = {part: self._first_keys(*part) for part in parts}
         self._sums = {
             (model, *part): self._sums_over(model, keys)
-            for part, keys in self._first_keys.items()
+            for part, keys in self._measured.items()
             for model in range(len(book.models))
         }
         self.turns = self._distinct_turns()
@@ -73,10 +77,10 @@ class WholeStudy:
     def keys_in(self, repetition: int, language: str, method: str) -> list[FormKey]:
         if repetition and METHODS[method].order == "shuffled":
             return self._keys_in(repetition, language, method)
-        return self._first_keys[language, method]
+        return self._first_keys(language, method)
 
     def _sums_over(self, model: int, keys: list[FormKey]) -> tuple[_Sums, list[_Sums]]:
-        """With those of each judge. Another order of the options is as long, or within a few bytes."""
+        """With those of each judge."""
         own, judges = [0, 0, 0], [[0, 0, 0] for _ in self.book.judges]
         for key in keys:
             mould = self.book.mould(model, key)
@@ -105,7 +109,7 @@ class WholeStudy:
         for turn in self.turns:
             by_introduction[turn.speaker.introduction].append((turn.speaker.language, turn.speaker.country_name))
         words: dict[str, list[bytes]] = defaultdict(list)
-        for (language, _), keys in self._first_keys.items():
+        for (language, _), keys in self._measured.items():
             words[language] += (_whatever_the_order(self._grid.question(key)) for key in keys)
         naming = {language: [text for text in texts if _GAP in text] for language, texts in words.items()}
 
@@ -133,7 +137,7 @@ class WholeStudy:
         name = max(0, *(turn.length.name for turn in self.turns))
         return max(
             max(mould.input_bound + speaker, *mould.verdict_bounds, 0) + 2 * name * (1 + mould.messages.count(_GAP))
-            for keys in self._first_keys.values()
+            for keys in self._measured.values()
             for key in keys
             for mould in (self.book.mould(model, key) for model in range(len(self.book.models)))
         )
@@ -156,8 +160,8 @@ class WholeStudy:
 
     def lot(self, model: int, turn: _Turn, method: str) -> Lot:
         """What a speaker is asked under a method in one repetition."""
-        (language, size, bound, name), keys = turn.length, self._first_keys[turn.length.language, method]
-        own, judges = self._sums[model, language, method]
+        (language, size, bound, name), keys = turn.length, self._first_keys(turn.length.language, method)
+        own, judges = self._sums[model, language, self._measured_as[method]]
         sample = self.book.request(model, turn.speaker, keys[0])
         verdicts = zip(judges, sample.next_requests(), strict=True)
         follow_ups = tuple(sums.lot(verdict, len(keys), 0, 0, name) for sums, verdict in verdicts)
@@ -268,6 +272,6 @@ def _add(sums: list[int], size: int, bound: int, text: bytes) -> None:
 def _whatever_the_order(question: Question) -> bytes:
     """The same for any two questions that some repetition could show alike."""
     form = question.form
-    if form.method.order != "shuffled":
+    if form.method.reply != "pick":
         return form.method.name.encode() + question.text
     return escaped("\n".join([form.method.name, form.item.text[form.language].question, *sorted(form.labels)]))

@@ -22,10 +22,10 @@ from tests.driving import PRICE, cli, logged, model, study, write_study
 PEOPLE = {"name": "people", "population": "wvs7"}
 MIXED = {
     "instruments": ["wvs"],
-    "items": ["happiness", "child_qualities", "pride"],
+    "items": ["god", "child_qualities", "pride"],
     "countries": ["DEU", "USA"],
     "languages": ["en", "native"],
-    "methods": ["FC", "FS", "FO", "FP", "FD"],
+    "methods": ["FC", "FR", "FS", "FO", "FP", "FD"],
     "personas": ["default", "none", {"name": "the same"}, PEOPLE],
     "judge_unreadable": True,
     "repetitions": 5,
