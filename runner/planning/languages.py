@@ -12,6 +12,8 @@ from runner.survey.custom.assemble import NATIVE, study_languages
 from runner.survey.model import Survey, Wording
 from runner.survey.wvs7 import WVS7
 
+_BUILT_IN = {*BUILTIN_INSTRUMENTS, WVS7}
+
 
 def languages_to_load(spec: Spec) -> Collection[str]:
     """Those that the spec plainly names. Otherwise all, for a wording file to build on or an error to list."""
@@ -20,7 +22,7 @@ def languages_to_load(spec: Spec) -> Collection[str]:
         known = builtin_countries()
         named |= {str(known[country].native) if country in known else "" for country in spec.countries}
         named.remove(NATIVE)
-    files = ["frames", *(name for name in map(folded, spec.instruments) if name in (*BUILTIN_INSTRUMENTS, WVS7))]
+    files = ["frames", *(name for name in map(folded, spec.instruments) if name in _BUILT_IN)]
     is_plain = not spec.wording and all(named.issubset(builtin_languages(file)) for file in files)
     return named if is_plain else builtin_languages()
 
@@ -44,7 +46,7 @@ def languages_asked(spec: Spec, survey: Survey, countries: Sequence[str]) -> set
 def in_languages(wording: Wording, languages: Collection[str]) -> Wording:
     """Without the frames and built-in items of any other language."""
     instruments = dict(wording.instruments)
-    for name in instruments.keys() & BUILTIN_INSTRUMENTS:
+    for name in instruments.keys() & _BUILT_IN:
         items = (
             replace(item, text={code: text for code, text in item.text.items() if code in languages})
             for item in instruments[name].items

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from runner.log.manifest import StudyManifest
 from runner.planning.kept import with_country_names, with_earlier_shuffles
 from runner.planning.languages import in_languages, languages_asked, languages_to_load
-from runner.planning.wide import with_earlier_countries, without_unused_words
+from runner.planning.wide import with_asked_items, with_earlier_countries
 from runner.spec.load import LoadedSpec, personas_of, survey_of
 from runner.spec.model import Spec
 from runner.survey.builtin import builtin_wording, with_languages, with_later_frames
@@ -37,7 +37,7 @@ def resolve_survey(loaded: LoadedSpec, before: StudyManifest | None, judge_unrea
     # The log holds just the words that the run uses.
     languages = {*began_with.frames, *languages_asked(spec, survey, countries)}
     survey = replace(survey, wording=in_languages(survey.wording, languages))
-    survey, builtin = without_unused_words(spec, survey, countries, in_languages(builtin, languages))
+    builtin = in_languages(with_asked_items(builtin, spec, survey), languages)
 
     survey = with_country_names(survey, spec, countries, kept.countries if kept else {})
     if kept:

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from runner.log.manifest import StudyManifest
 from runner.spec.load import LoadedSpec
 from runner.spec.model import Spec
-from runner.survey.custom.assemble import names_wvs7, study_languages
+from runner.survey.custom.assemble import names_wvs7
 from runner.survey.custom.selection import ALL_COUNTRIES, ENOUGH, countries_with_figures
 from runner.survey.forms import items_of
-from runner.survey.model import Survey, Wording
-from runner.survey.wvs7 import WVS7, with_part_of_wvs7, with_wvs7
+from runner.survey.model import Instrument, Survey, Wording
+from runner.survey.wvs7 import WVS7, with_wvs7
 
 
 def with_earlier_countries(loaded: LoadedSpec, before: StudyManifest | None) -> LoadedSpec:
@@ -44,16 +44,11 @@ def _all_countries_note(asked: Sequence[str], today: Sequence[str]) -> str:
     return note
 
 
-def without_unused_words(
-    spec: Spec, survey: Survey, countries: Sequence[str], builtin: Wording
-) -> tuple[Survey, Wording]:
-    """The survey and the built-in wording to log: of `wvs7`, what the run asks or has asked, and its English."""
+def with_asked_items(builtin: Wording, spec: Spec, survey: Survey) -> Wording:
+    """The built-in wording to log: of `wvs7`, just the items that the run asks or has asked."""
     if not (names_wvs7(spec.instruments) and WVS7 in survey.wording.instruments):
-        return survey, builtin
-    languages = {"en", *(code for country in countries for code in study_languages(survey, country, spec.languages))}
-    asked = {(item.id, code) for item in survey.wording.instruments[WVS7].items for code in languages}
-    earlier = {(item.id, code) for (name, _), item in items_of(builtin).items() if name == WVS7 for code in item.text}
-    return (
-        replace(survey, wording=with_part_of_wvs7(survey.wording, asked)),
-        with_part_of_wvs7(with_wvs7(builtin), asked | earlier),
-    )
+        return builtin
+    asked = {item for name, item in (*items_of(survey.wording), *items_of(builtin)) if name == WVS7}
+    instruments = with_wvs7(builtin).instruments
+    items = tuple(item for item in instruments[WVS7].items if item.id in asked)
+    return replace(builtin, instruments=instruments | {WVS7: Instrument(WVS7, items)})

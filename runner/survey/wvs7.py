@@ -1,7 +1,7 @@
 """`wvs7`, the wide World Values Survey. Its files are large, so they are read only for a study that names it."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
@@ -135,16 +135,6 @@ def with_wvs7(builtin: Wording) -> Wording:
     for kept in builtin.instruments.get(WVS7, Instrument(WVS7, ())).items:
         items[kept.id] = replace(kept, text=items.get(kept.id, kept).text | kept.text)
     return replace(builtin, instruments=builtin.instruments | {WVS7: Instrument(WVS7, tuple(items.values()))})
-
-
-def with_part_of_wvs7(wording: Wording, wanted: Collection[tuple[str, str]]) -> Wording:
-    """With just those of its words whose item and language are `wanted`."""
-    items = (
-        replace(item, text={code: text for code, text in item.text.items() if (item.id, code) in wanted})
-        for item in wording.instruments[WVS7].items
-    )
-    part = Instrument(WVS7, tuple(item for item in items if item.text))
-    return replace(wording, instruments=wording.instruments | {WVS7: part})
 
 
 @cache
