@@ -232,6 +232,16 @@ def test_order_needs_no_human_figures():
     assert (row["verdict"], row["measure"], row["estimate"]) == ("difference", "flips", 100)
 
 
+def test_models_that_share_their_replies_are_no_more_evidence_of_flips():
+    rows = said("pick", [1] * 14 + [2] * 6) + said("pick", [1] * 9 + [2] * 11, "FR")
+    rows = [row | {"id": str(number)} for number, row in enumerate(rows)]
+    twins = [row | {"model": name} for name in "abcd" for row in rows]
+    alone, together = (one(of_rows(each, UNKEYED), measure="flips", level="study") for each in (rows, twins))
+    figures = ("estimate", "low", "high")
+    assert [together[name] for name in figures] == approx([alone[name] for name in figures])
+    assert together["p_adjusted"] >= alone["p_adjusted"] > 0.05
+
+
 @pytest.mark.slow
 def test_a_wording_that_moves_answers_is_found_and_is_no_order_effect(rng):
     design = replace(SMALL, methods=("FC", "FR"), paraphrases=3, repetitions=30)

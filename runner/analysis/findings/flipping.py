@@ -28,7 +28,9 @@ def flip_claims(grounds: Grounds, rows: pl.DataFrame, column: str, variants: str
     pairs = rows.join(earlier, on=key, maintain_order="left_right").filter(pl.col("earlier") < pl.col("question"))
     flips = Flips.between(questions, grounds.by_person, pairs["question"].to_numpy(), pairs["earlier"].to_numpy())
     rates = 100 * np.stack([flips.rate(), flips.seed_rate()])
-    excess, same_question = _excess(flips), Groups.of(pairs, key).index
+    excess, by_question = _excess(flips), Groups.of(pairs, key)
+    # A question's pairs err together, and so do those of two models that share their replies.
+    same_question = by_question.min(questions["sample"][pairs["earlier"].to_numpy()])[by_question.index]
     models = Groups.of(pairs, ["model"])
     chosen = [np.ones(pairs.height, dtype=bool), *(models.index == at for at in range(len(models)) if len(models) > 1)]
     p = _test(grounds, pairs, models) if repeated.height else np.full(len(chosen), np.nan)
@@ -105,7 +107,12 @@ def _test(grounds: Grounds, pairs: pl.DataFrame, models: Groups) -> Array:
     tests = Groups(pairs["question"].to_numpy())
     later, earlier = pairs["question"].to_numpy()[tests.first], pairs["earlier"].to_numpy()
     flips = Flips.between(grounds.by_wording, grounds.by_person, later, earlier, tests.index)
-    model = models.index[tests.first]
-    observed = Groups(model).sum(flips.rate() - flips.seed_rate())
-    permuted = flips.permuted_excess(model, len(models), np.random.default_rng(grounds.seed))
-    return permutation_p(np.r_[observed.sum(), observed], np.vstack([permuted.sum(axis=0), permuted]))[1]
+    model, sample = models.index[tests.first], grounds.by_wording["sample"][later]
+    # Replies that two models share count for each of them, but once for the study. They get a bucket of their own.
+    samples = Groups(sample)
+    bucket = 2 * model + (model != samples.min(model)[samples.index])
+    observed = np.bincount(bucket, flips.rate() - flips.seed_rate(), 2 * len(models))
+    permuted = flips.permuted_excess(bucket, 2 * len(models), np.random.default_rng(grounds.seed))
+    first, shared = (np.column_stack([observed, permuted])[at::2] for at in range(2))
+    every = np.vstack([first.sum(axis=0), first + shared])
+    return permutation_p(every[:, 0], every[:, 1:])[1]
