@@ -252,6 +252,15 @@ def test_a_wording_that_moves_answers_is_found_and_is_no_order_effect(rng):
     assert headline(found(ask(design, opinions(0.3, rng), rng)), "paraphrase")["verdict"] == "equivalent"
 
 
+def test_the_same_people_under_two_personas_are_no_more_evidence(rng):
+    design = replace(SMALL, places=(("USA", "en"),), items=PICK_ONE, repetitions=40)
+    answers = ask_people(design, {sex: like_real(sex) for sex in ("female", "male")}, rng)
+    alone, twice = (found(each) for each in (answers, pl.concat([answers, answers.with_columns(persona=pl.lit("b"))])))
+    for topic in ("spread", "subgroup"):
+        before, after = (one(rows, topic=topic, level="study") for rows in (alone, twice))
+        assert after["high"] - after["low"] == approx(before["high"] - before["low"])
+
+
 @pytest.mark.slow
 def test_a_population_that_is_a_stereotype_of_women_speaks_for_men(rng):
     design = replace(SMALL, places=(("USA", "en"),), methods=("FC", "FR"), items=PICK_ONE, repetitions=200)

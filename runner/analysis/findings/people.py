@@ -6,7 +6,6 @@ from dataclasses import fields
 import numpy as np
 import polars as pl
 
-from runner.analysis.coded import PEOPLE
 from runner.analysis.estimates import Estimate, few_people
 from runner.analysis.findings.claims import Comparison, Measure, Side, Size, StudyClaim
 from runner.analysis.findings.grounds import Grounds
@@ -40,7 +39,7 @@ def subgroups(grounds: Grounds) -> Iterator[Comparison]:
 def _claims(
     grounds: Grounds, table: str, key: list[str], sides: Callable[[dict[str, str]], tuple[Side, Side]]
 ) -> Iterator[StudyClaim]:
-    """Means over the table's rows. Cells that were asked of the same people are taken to err together."""
+    """Means over the table's rows. A country's cells are taken to err together: all its populations share one draw."""
     if grounds.population[table].is_empty():
         return
     rows = grounds.trusted(grounds.population[table]).with_columns(whole=0)
@@ -51,7 +50,7 @@ def _claims(
     replies = float(np.median(grounds.frame.filter(pl.col("n_replies") > 0)["n_replies"]))
     for part in (None, *(column for column in CELL if rows[column].n_unique() > 1)):
         groups = Groups.of(rows, [*key, part or "whole"])
-        same = Groups.of(rows, PEOPLE).index
+        same = Groups.of(rows, ["country"]).index
         means, fewest = tested.less_sure(few_people(people)).mean(groups, same), groups.min(people)
         widened = np.fmax(ratio(means.variance, tested.mean(groups, same).variance), 1)
         facts = (
