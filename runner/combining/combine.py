@@ -128,11 +128,12 @@ def _about_groups(names: dict[str, Group]) -> Iterator[str]:
 
 
 def _rows_of(name: str, group: Group) -> pl.DataFrame:
-    """A question that waits in one source gives way to its reply in another."""
+    """A question that waits in one source gives way to its reply in another, or else to its failure."""
     rows = pl.concat(part.own for part in group)
     if len(group) > 1:
-        waiting = ~HAS_REPLY & (HAS_REPLY.any().over(PLACE) | ~pl.struct(PLACE).is_first_distinct())
-        rows = rows.filter(~waiting)
+        progress = pl.when(HAS_REPLY).then(2).otherwise(pl.col("outcome") != "pending")
+        furthest = pl.int_range(pl.len()).over(PLACE) == progress.arg_max().over(PLACE)
+        rows = rows.filter(HAS_REPLY | furthest)
     return rows.with_columns(model=pl.lit(name))
 
 

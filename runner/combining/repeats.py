@@ -69,6 +69,7 @@ def mark_repeats(part: ModelRows, earlier: list[ModelRows], mark: str) -> Iterat
         if (pairs := ours.join(theirs, on=on, suffix="_other")).is_empty():
             continue
         stamped, unstamped = _by_stamp(pairs, part.source, other.source) if by_job else (pairs.clear(), pairs)
+        yield from _same_seeds(part, other, pairs.join(pl.concat([stamped, unstamped]), on="row", how="anti"))
         agreeing = unstamped.filter(_AGREE)
         guessed = agreeing if agreeing.height == unstamped.height else agreeing.clear()
         same = pl.concat([stamped, guessed])
@@ -87,6 +88,16 @@ def mark_repeats(part: ModelRows, earlier: list[ModelRows], mark: str) -> Iterat
             )
     if renamed or known_as:
         part.rows = part.rows.with_columns(pl.col("id").replace(renamed | known_as))
+
+
+def _same_seeds(part: ModelRows, other: ModelRows, separate: pl.DataFrame) -> Iterator[str]:
+    """Separate calls of one job have one seed, so a host that honours it gives no new evidence."""
+    if (agreeing := separate.filter(_AGREE).height) > _NEARLY_ALL * separate.height:
+        yield (
+            f"{part.source.label} and {other.source.label} asked {part.model} the same with the same seeds, and agree "
+            f"on {agreeing:,} of those {count(separate.height, 'reply', 'replies')}. They count as separate calls, so "
+            "if the host repeats itself for a seed, an interval over both is too narrow. Give each run its own `seed`."
+        )
 
 
 def _ids(part: ModelRows, rows: pl.Series) -> pl.Series:

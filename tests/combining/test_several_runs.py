@@ -9,7 +9,7 @@ import pytest
 
 import runner
 from tests.driving import ROOT, cli, model, study
-from tests.loopback import Answer
+from tests.loopback import Answer, Raw
 from tests.loopback.script import default_reply
 
 pytestmark = pytest.mark.slow
@@ -127,6 +127,22 @@ def test_other_countries_are_pooled_only_if_asked_alike(server):
     assert "deu and usa are pooled as m (deu + usa)" in warnings["sources_combined"]
     assert "`reasoning_first` (false in deu and usa; true in jpn)" in warnings["sources_differ"]
     assert "m (jpn) lacks country DEU and USA" in warnings["sources_differ"]
+
+
+def test_a_job_that_failed_in_one_run_is_not_pending_for_another_that_left_it_out(server):
+    server.respond = lambda call: Raw(400) if call.model == "n" and "God" in call.prompt else "1"
+    for name in "mn":
+        run(name, models=[model(), model("n")], options={"models": [name]})
+    assert score("m", "n")[0] == {"m": 4, "n": 4}
+    assert dict(pl.read_parquet("all/answers.parquet")["outcome"].value_counts().rows()) == {"answered": 6, "failed": 2}
+
+
+def test_runs_that_agree_under_the_same_seeds_are_not_passed_off_as_independent(server):
+    run("deu", personas=["none"])
+    run("usa", personas=["none"], countries=["USA"])
+    run("reseeded", personas=["none"], countries=["USA"], seed=1)
+    assert "with the same seeds, and agree on 4 of those 4 replies" in score("deu", "usa")[1]["sources_combined"]
+    assert "same seeds" not in score("deu", "reseeded")[1]["sources_combined"]
 
 
 def test_wording_and_judges_that_differ_are_named_and_each_answer_keeps_its_judge(server):
