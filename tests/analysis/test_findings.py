@@ -13,6 +13,7 @@ from benchmarks.findings import (
     ITEMS,
     NULL_KINDS,
     PICK_ONE,
+    SURVEY,
     Design,
     ask,
     ask_people,
@@ -259,6 +260,14 @@ def test_the_same_people_under_two_personas_are_no_more_evidence(rng):
     for topic in ("spread", "subgroup"):
         before, after = (one(rows, topic=topic, level="study") for rows in (alone, twice))
         assert after["high"] - after["low"] == approx(before["high"] - before["low"])
+
+
+def test_against_another_country_the_same_people_under_two_personas_err_together(rng):
+    design = replace(SMALL, places=(("USA", "en"),), items=PICK_ONE, repetitions=40)
+    answers = ask_people(design, {sex: opinions(0.1, rng) for sex in ("female", "male")}, rng)
+    both = pl.concat([answers, answers.with_columns(persona=pl.lit("b"))])
+    alone, twice = (Grounds(each, SURVEY, 0, Circumstances()).same_people for each in (answers, both))
+    assert twice == approx(np.tile(2 * alone, 2))
 
 
 @pytest.mark.slow

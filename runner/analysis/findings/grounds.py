@@ -76,12 +76,14 @@ class Grounds:
     def same_people(self) -> Array:
         """By question, how many times its variance counts where the two sides are different people.
 
-        A population's people answer for every model and method, so those cells can all err the same way.
+        A population's people answer for every model and method, and a country's populations share one draw, so those
+        cells can all err the same way.
         """
         cells, by_cell = self.questions.cells, self.questions.leanings
         if not by_cell:
             return np.ones(self.frame.height)
-        people, drawn = Groups.of(cells, PEOPLE), list(by_cell)
+        drawn = list(by_cell)
+        people = Groups.of(cells.with_columns(drawn=pl.int_range(pl.len()).is_in(drawn)), ["country", "drawn"])
         leanings, theirs = np.array([each.by_person for each in by_cell.values()]), Groups(people.index[drawn])
         together, apart = (theirs.sum(leanings) ** 2).sum(axis=1), theirs.sum((leanings**2).sum(axis=1))
         effects = np.ones(len(people))
