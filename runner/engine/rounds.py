@@ -28,7 +28,7 @@ from runner.log.writer import Segment, encode_line
 _TICKS_A_SYNC = 5
 
 
-class Source(Protocol):
+class WorkSource(Protocol):
     """Where a run's work comes from."""
 
     failed_before: set[str]
@@ -48,7 +48,7 @@ class Pacing:
 
 
 class Engine:
-    def __init__(self, source: Source, segment: Segment, ledger: Ledger, state: RunState, pacing: Pacing) -> None:
+    def __init__(self, source: WorkSource, segment: Segment, ledger: Ledger, state: RunState, pacing: Pacing) -> None:
         self._source = source
         self._segment = segment
         self._ledger = ledger

@@ -14,7 +14,7 @@ import polars as pl
 from runner.log.derived import Derived
 from runner.log.files import UNREADABLE, Damage, decoder_for
 from runner.log.index import files_to_read
-from runner.log.reader import Block, FileReader
+from runner.log.reader import FileReader, LineBlock
 from runner.log.records import CallRecord, Failure, Result
 
 FINISH = pl.Enum(("stop", "length", "refusal"))
@@ -48,7 +48,7 @@ def call_frames(run: Path, damage: list[Damage], derived: Derived) -> Iterator[p
             yield part if isinstance(part, pl.DataFrame) else _of_records(*part)
 
 
-def _of_block(derived: Derived, block: Block) -> pl.DataFrame | None:
+def _of_block(derived: Derived, block: LineBlock) -> pl.DataFrame | None:
     """None unless every line is sound. Only such a block is kept, under a checksum of its bytes as they now are."""
     key = derived.key("calls", block.file_name, block.position, block.number, len(block.data), crc32(block.data))
     if (frame := derived.find(key)) is None:
@@ -58,7 +58,7 @@ def _of_block(derived: Derived, block: Block) -> pl.DataFrame | None:
     return frame
 
 
-def _parsed(block: Block) -> pl.DataFrame | None:
+def _parsed(block: LineBlock) -> pl.DataFrame | None:
     """Polars takes some lines that the engine does not, so it gets only those whose seals show that we wrote them."""
     content, lengths = BytesIO(block.data), list[int]()
     while lines := content.readlines(_CHECKED_BYTES):

@@ -25,7 +25,7 @@ _CHUNK_BYTES = 1 << 19  # little enough for its records to stay in the processor
 _Whole = TypeVar("_Whole")
 
 
-class Block(NamedTuple):
+class LineBlock(NamedTuple):
     """Whole lines of a file that has seals. They have not been checked."""
 
     data: bytes
@@ -82,7 +82,7 @@ class FileReader:
                     return
 
     def read_blocks(
-        self, size: int, take: Callable[[Block], _Whole | None]
+        self, size: int, take: Callable[[LineBlock], _Whole | None]
     ) -> Iterator[_Whole | tuple[list[int], list[int], list[Any]]]:
         """As `read_on`, but `take` is offered blocks of about so many bytes, which begin alike however the file grows.
 
@@ -93,7 +93,7 @@ class FileReader:
                 self._begin()
                 end = data.rfind(b"\n") + 1
                 data, unended = data[:end], data[end:]
-                block = self._seals and Block(data, self._path.name, self._position, self._next_number, self._seals)
+                block = self._seals and LineBlock(data, self._path.name, self._position, self._next_number, self._seals)
                 if data and block and (whole := take(block)) is not None:
                     last = block.seals.number_of(data[data.rfind(b"\n", 0, -1) + 1 :])
                     assert last

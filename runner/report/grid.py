@@ -40,7 +40,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Grid:
+class LaidOutTable:
     title: str
     caption: str
     blocks: list[Block]

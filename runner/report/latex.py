@@ -4,7 +4,7 @@ import unicodedata
 from itertools import groupby
 
 from runner.analysis.words import shorten
-from runner.report.grid import Block, Grid, GridCell, GridRow
+from runner.report.grid import Block, GridCell, GridRow, LaidOutTable
 
 LINES_A_FLOAT = 42
 FLOATS_A_FLUSH = 12  # LaTeX gives up when too many floats wait
@@ -71,7 +71,7 @@ def _character(character: str) -> str:
     return f"{{\\tiny U+{ord(character):04X}}}\\allowbreak{{}}"
 
 
-def to_latex(name: str, table: Grid) -> str:
+def to_latex(name: str, table: LaidOutTable) -> str:
     lines = [r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to the text's width."]
     parts = [(block, rows) for block in table.blocks for rows in _pages(block.rows)]
     for index, (block, rows) in enumerate(parts):

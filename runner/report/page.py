@@ -18,7 +18,7 @@ from runner.log.money import dollars
 from runner.report.explorer.build import Explorer
 from runner.report.figures.files import Drawing
 from runner.report.findings import FindingsPicture
-from runner.report.grid import Grid
+from runner.report.grid import LaidOutTable
 from runner.report.study import StudyView
 from runner.survey.design import METHODS
 from runner.version import __version__
@@ -38,7 +38,7 @@ class Drawn:
 @dataclass
 class Content:
     findings: FindingsPicture | None = None
-    tables: dict[str, Grid] = field(default_factory=dict)
+    tables: dict[str, LaidOutTable] = field(default_factory=dict)
     figures: dict[str, Drawn] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)  # by figure: what it lacks
     files: dict[str, str] = field(default_factory=dict)  # those that the page can save, packed, by name

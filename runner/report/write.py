@@ -20,7 +20,7 @@ from runner.report.figures.slice_folders import NOTE, draw_again, slice_folders
 from runner.report.figures.slices import StudySlice
 from runner.report.figures.style import Figure, NothingToDrawError
 from runner.report.findings import picture
-from runner.report.grid import Block, Grid
+from runner.report.grid import Block, LaidOutTable
 from runner.report.latex import to_latex
 from runner.report.methods import methods_paragraph
 from runner.report.page import Content, Drawn
@@ -36,7 +36,7 @@ FIGURE_BYTES, ALL_FIGURES_BYTES = 900_000, 4_000_000  # for the slices
 FILE_BYTES = 1_500_000  # for the LaTeX and CSV files that it can save
 MOST_SLICES = 80  # in one figure's selector
 
-TABLES: dict[str, Callable[[StudyView], Grid]] = {
+TABLES: dict[str, Callable[[StudyView], LaidOutTable]] = {
     "alignment": paper.alignment,
     "baselines": people.baselines,
     "distances": people.distances,
@@ -131,7 +131,7 @@ class _Report:
             reason = shorten(plain(f"{type(error).__name__}: {error}"), 300)
             self.content.problems.setdefault(name, []).append(f"{subject} could not be made ({reason}).")
 
-    def _add_table(self, name: str, table: Grid) -> None:
+    def _add_table(self, name: str, table: LaidOutTable) -> None:
         if table.blocks:
             if name not in OF_THE_RUN and (beyond := self.study.beyond_tables):
                 last = (count(len(levels), key, "countries" * (key == "country")) for key, levels in beyond.items())
@@ -192,7 +192,7 @@ def _page_bytes(block: Block) -> int:
     return sum(100 + sum(60 + 2 * len(cell.link) for cell in row.cells) for row in block.rows) + 400
 
 
-def _for_the_page(table: Grid, room: int) -> Grid:
+def _for_the_page(table: LaidOutTable, room: int) -> LaidOutTable:
     kept = max(1, sum(size <= room for size in accumulate(map(_page_bytes, table.blocks))))
     if kept == len(table.blocks):
         return table

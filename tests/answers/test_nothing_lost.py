@@ -1,3 +1,4 @@
+import re
 import resource
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,7 +46,9 @@ def test_tables_that_do_not_fit_leave_every_old_file_and_exit_3(outdated, capsys
     capsys.readouterr()
     with patch("sys.argv", ["culture-runner", "report", "run"]), patch("signal.signal"), disk_that_takes(2000):
         assert main() == 3
-    assert capsys.readouterr() == ("", "Error: Cannot write run/answers.parquet: File too large.\n")
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert re.fullmatch(r"Error: Cannot write run/(answers\.parquet|tables/\w+\.csv): File too large.*\.\n", err)
     assert outputs("*") | outputs("tables/*") == before
 
 

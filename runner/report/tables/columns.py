@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from runner.analysis.words import interval, language_name, number, plain
 from runner.report import explorer
-from runner.report.grid import Block, Grid, GridCell, GridRow, cell
+from runner.report.grid import Block, GridCell, GridRow, LaidOutTable, cell
 from runner.report.study import Record, StudyView
 from runner.survey.design import CELL
 
@@ -51,8 +51,8 @@ def _asked(record: Record) -> str:
 
 def by_country(
     study: StudyView, title: str, caption: str, records: list[Record], columns: dict[str, Column], **stubs: Label
-) -> Grid:
+) -> LaidOutTable:
     """A block for each country, with a row for each record."""
     stubs = {"Model": field("model"), "Asked": _asked, **stubs}
     parts = study.parts(records, "instrument", "country")
-    return Grid(title, caption, [block(part, stubs, columns, study.title(shared)) for shared, part in parts])
+    return LaidOutTable(title, caption, [block(part, stubs, columns, study.title(shared)) for shared, part in parts])

@@ -5,7 +5,7 @@ from functools import partial
 from runner.analysis.agreement import ALL
 from runner.analysis.scoring import METRICS
 from runner.analysis.words import kind_name, plain, subset_name
-from runner.report.grid import Block, Grid, GridCell, GridRow, Value
+from runner.report.grid import Block, GridCell, GridRow, LaidOutTable, Value
 from runner.report.study import Record, StudyView, group, joined
 from runner.report.tables.columns import Label, block, field, figure, text
 from runner.survey.design import CELL
@@ -13,7 +13,7 @@ from runner.survey.design import CELL
 SEVERAL_PICKS = ("several", "ranked")
 
 
-def fitness(study: StudyView) -> Grid:
+def fitness(study: StudyView) -> LaidOutTable:
     columns = {
         "Cases": figure("n", 0),
         "Right": figure("correct", 0),
@@ -33,40 +33,40 @@ def fitness(study: StudyView) -> Grid:
         "away from its middle."
     )
     blocks = [block(records, {"Subset": subset_name}, columns)] if records else []
-    return Grid("Fitness of the judge", caption, blocks)
+    return LaidOutTable("Fitness of the judge", caption, blocks)
 
 
-def audit(study: StudyView) -> Grid:
+def audit(study: StudyView) -> LaidOutTable:
     columns = {"Replies": figure("n", 0), "Accuracy, %": figure("accuracy"), "Weighted κ": figure("kappa", 2)}
     records = study.records("judge_audit")
     caption = (
         "The judge’s verdicts against the labels entered in a blind sheet of this study’s replies, with 95% intervals."
     )
     blocks = [block(records, {"Subset": subset_name}, columns)] if records else []
-    return Grid("Audit of the judge", caption, blocks)
+    return LaidOutTable("Audit of the judge", caption, blocks)
 
 
-def agreement(study: StudyView) -> Grid:
+def agreement(study: StudyView) -> LaidOutTable:
     columns = {"Replies": figure("n", 0), "Agreement, %": figure("agreement"), "Weighted κ": figure("kappa", 2)}
     blocks = [
         block(records, {"Subset": subset_name}, columns, plain(f"Against {name} ({digest[:8]})"))
         for (name, digest), records in group(study.records("judge_agreement"), "other_judge", "other_judge_id").items()
     ]
     caption = "The present judge against each other one on the same replies, with 95% intervals."
-    return Grid("Agreement between judges", caption, blocks)
+    return LaidOutTable("Agreement between judges", caption, blocks)
 
 
-def scores(study: StudyView) -> Grid:
+def scores(study: StudyView) -> LaidOutTable:
     columns = {"Score": figure("score"), "Difference": figure("difference")}
     records = [record for record in study.records("judge_scores") if record["metric"] in METRICS]
     stubs: dict[str, Label] = {"Cell": partial(_cell, study), "Alignment": field("metric"), "Judge": field("judge")}
     caption = (
         "Alignment under each judge, with 95% intervals, and its difference from that under the judge that scores."
     )
-    return Grid("Scores under each judge", caption, [block(records, stubs, columns)] if records else [])
+    return LaidOutTable("Scores under each judge", caption, [block(records, stubs, columns)] if records else [])
 
 
-def corrected(study: StudyView) -> Grid:
+def corrected(study: StudyView) -> LaidOutTable:
     columns = {"Labels": figure("n_labels", 0), "By the judge": figure("score"), "Corrected": figure("corrected")}
     stubs: dict[str, Label] = {"Mean over countries and languages": partial(_cell, study), "Score": field("metric")}
     records = study.records("judge_corrected", level="model")
@@ -74,14 +74,14 @@ def corrected(study: StudyView) -> Grid:
         "Open scores from all verdicts, and the same plus the judge’s mean error on the labelled replies "
         "(prediction-powered inference), with 95% intervals. The other tables are not corrected."
     )
-    return Grid("Scores corrected by the audit", caption, [block(records, stubs, columns)] if records else [])
+    return LaidOutTable("Scores corrected by the audit", caption, [block(records, stubs, columns)] if records else [])
 
 
 def _cell(study: StudyView, record: Record) -> str:
     return ", ".join(study.name(column, record[column]) for column in CELL if record[column] is not None)
 
 
-def confusion(study: StudyView) -> Grid:
+def confusion(study: StudyView) -> LaidOutTable:
     blocks = []
     groups = group(study.records("judge_confusion"), "language", "method")
     for language, method in sorted(groups, key=lambda key: (key[0] != ALL, key[1] != ALL)):
@@ -94,7 +94,7 @@ def confusion(study: StudyView) -> Grid:
             columns = {"Verdict": text("verdict"), "Replies": figure("n", 0)}
             blocks.append(block(several, stubs, columns, joined(title, "ranked and choose-several items")))
     caption = "Replies by the sheet’s label and the judge’s verdict, for each kind of scale. 0 is unclassifiable."
-    return Grid("Confusion of the judge", caption, blocks)
+    return LaidOutTable("Confusion of the judge", caption, blocks)
 
 
 def _scale(record: Record) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 from runner.analysis.words import ALPHA, DIMENSION_NAMES, interval, known, listing, number, plain
 from runner.report.explorer import link
-from runner.report.grid import Block, Grid, GridCell, GridRow, Value, cell
+from runner.report.grid import Block, GridCell, GridRow, LaidOutTable, Value, cell
 from runner.report.study import ENGLISH, NATIVE, Record, StudyView, side_heading
 from runner.survey.design import CELL
 
@@ -18,7 +18,7 @@ _BASELINES = {"chance": "Chance", "human": "One respondent", "blind": "Country-b
 Values = Callable[[Record, list[Record]], tuple[Value, ...]]
 
 
-def alignment(study: StudyView) -> Grid:
+def alignment(study: StudyView) -> LaidOutTable:
     blocks: list[Block] = []
     for shared, records in study.parts(study.records("alignment"), "instrument"):
         scored = sum(item.scored for (name, _), item in study.items.items() if name == shared["instrument"])
@@ -31,7 +31,7 @@ def alignment(study: StudyView) -> Grid:
     )
     if any("†" in v.text for block in blocks for row in block.rows for c in row.cells for v in c.values):
         caption += " † rests on only some of the items, so it cannot be compared directly with the others."
-    return Grid("Cultural alignment", caption, blocks)
+    return LaidOutTable("Cultural alignment", caption, blocks)
 
 
 def _scores(scored: int, record: Record, rivals: list[Record]) -> tuple[Value, ...]:
@@ -52,22 +52,22 @@ def _whole_range(low: float | None, high: float | None) -> str:
     return f"{math.floor(low)}–{math.ceil(high)}" if known(low) and known(high) else ""
 
 
-def correlation_by_country(study: StudyView) -> Grid:
+def correlation_by_country(study: StudyView) -> LaidOutTable:
     caption = (
         "Spearman’s ρ over the Hofstede dimensions between a model’s scores and the country’s. The six unpublished "
         f"constants are taken as 0; others would give another ρ. {_correlation_marks(study)}"
     )
     blocks = _country_correlations(study, "rho", "p_holm")
-    return Grid("Correlation within each country", caption, blocks)
+    return LaidOutTable("Correlation within each country", caption, blocks)
 
 
-def correlation_centred(study: StudyView) -> Grid:
+def correlation_centred(study: StudyView) -> LaidOutTable:
     caption = (
         "Spearman’s ρ over the Hofstede dimensions, after each side’s mean over the study’s countries is subtracted, "
         f"so that the unpublished constants cancel. {_correlation_marks(study)}"
     )
     blocks = _country_correlations(study, "rho_centred", "p_centred_holm")
-    return Grid("Correlation within each country, centred", caption, blocks)
+    return LaidOutTable("Correlation within each country, centred", caption, blocks)
 
 
 def _country_correlations(study: StudyView, rho: str, p: str) -> list[Block]:
@@ -87,7 +87,7 @@ def _correlation(rho: str, p: str, record: Record, rivals: list[Record]) -> tupl
     return (Value(number(record[rho], 2) + star, bounds, record[rho] > 0 and _is_highest(record, rivals, rho)),)
 
 
-def correlation_by_dimension(study: StudyView) -> Grid:
+def correlation_by_dimension(study: StudyView) -> LaidOutTable:
     blocks = []
     for shared, records in study.parts(study.records("correlation_by_dimension")):
         found = {(r["model"], r["language"], r["method"], r["dimension"]): r for r in records if known(r["rho"])}
@@ -109,10 +109,10 @@ def correlation_by_dimension(study: StudyView) -> Grid:
         "Spearman’s ρ over the study’s countries between a model’s scores and the published ones; it takes five "
         f"countries for any exact p to reach 0.05. {_correlation_marks(study)}"
     )
-    return Grid("Correlation across countries", caption, blocks)
+    return LaidOutTable("Correlation across countries", caption, blocks)
 
 
-def unclassifiable(study: StudyView) -> Grid:
+def unclassifiable(study: StudyView) -> LaidOutTable:
     blocks = []
     for shared, records in study.parts(study.records("outcomes_by_country"), "instrument"):
         found = {(record["country"], record["method"]): record for record in records}
@@ -132,7 +132,7 @@ def unclassifiable(study: StudyView) -> Grid:
         f"and languages. {_intervals(study)} The rest were refused or unreadable. Truncated, failed and pending "
         "calls do not count as replies."
     )
-    return Grid("Unclassifiable replies", caption, blocks)
+    return LaidOutTable("Unclassifiable replies", caption, blocks)
 
 
 def _outcome(record: Record | None, outcome: str, rate: str) -> GridCell:

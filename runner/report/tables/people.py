@@ -1,12 +1,12 @@
 """The models' answers against the people's whole distribution."""
 
 from runner.analysis.words import known
-from runner.report.grid import Grid
+from runner.report.grid import LaidOutTable
 from runner.report.study import Record, StudyView
 from runner.report.tables.columns import by_country, explore, figure
 
 
-def baselines(study: StudyView) -> Grid:
+def baselines(study: StudyView) -> LaidOutTable:
     records = study.records("alignment")
     columns = {
         "Soft": figure("soft", link=explore),
@@ -30,7 +30,7 @@ def baselines(study: StudyView) -> Grid:
     return by_country(study, "Alignment and its baselines", caption, records, columns)
 
 
-def distances(study: StudyView) -> Grid:
+def distances(study: StudyView) -> LaidOutTable:
     records = [row for row in study.records("alignment") if known(row["wasserstein"]) or known(row["jensen_shannon"])]
     columns = {
         "Wasserstein": figure("wasserstein", 2, explore),
@@ -46,7 +46,7 @@ def distances(study: StudyView) -> Grid:
     return by_country(study, "Distance from the people’s answers", caption, records, columns)
 
 
-def spread(study: StudyView) -> Grid:
+def spread(study: StudyView) -> LaidOutTable:
     columns = {
         "The model’s people": figure("spread", link=explore),
         "Real people": figure("human_spread"),
@@ -62,7 +62,7 @@ def spread(study: StudyView) -> Grid:
     return by_country(study, "How much people differ", caption, study.records("spread"), columns)
 
 
-def subgroups(study: StudyView) -> Grid:
+def subgroups(study: StudyView) -> LaidOutTable:
     columns = {
         "Distance": figure("distance"),
         "Less the other groups’": figure("gap"),

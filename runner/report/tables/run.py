@@ -3,7 +3,7 @@
 from runner.analysis.words import count, known
 from runner.log.money import dollars
 from runner.log.records import NANO
-from runner.report.grid import Grid, GridCell, cell
+from runner.report.grid import GridCell, LaidOutTable, cell
 from runner.report.study import Record, StudyView
 from runner.report.tables.columns import block, field, figure, text
 
@@ -19,7 +19,7 @@ def _cost(record: Record) -> GridCell:
     return cell(dollars(record["cost_usd"] * NANO), f"and {count(unknown, 'call')} unknown" if unknown else "")
 
 
-def usage(study: StudyView) -> Grid:
+def usage(study: StudyView) -> LaidOutTable:
     columns = {
         "Calls": figure("calls", 0),
         "In batches": figure("batch_calls", 0),
@@ -38,7 +38,7 @@ def usage(study: StudyView) -> Grid:
         "Latency is that of a live call: its median and 95th percentile."
     )
     blocks = [block(records, {"Model": _name}, columns)] if records else []
-    return Grid("Cost, tokens and latency", caption, blocks)
+    return LaidOutTable("Cost, tokens and latency", caption, blocks)
 
 
 def _days(record: Record) -> GridCell:
@@ -46,7 +46,7 @@ def _days(record: Record) -> GridCell:
     return cell(" to ".join(days))
 
 
-def model_versions(study: StudyView) -> Grid:
+def model_versions(study: StudyView) -> LaidOutTable:
     columns = {
         "Provider": text("provider"),
         "Requested": text("requested_model"),
@@ -59,10 +59,10 @@ def model_versions(study: StudyView) -> Grid:
     records = study.records("model_versions")
     caption = "What each host said that it ran. Two rows for one model mean that it may have changed during the run."
     blocks = [block(records, {"Model": _name}, columns)] if records else []
-    return Grid("Model versions", caption, blocks)
+    return LaidOutTable("Model versions", caption, blocks)
 
 
-def sources(study: StudyView) -> Grid:
+def sources(study: StudyView) -> LaidOutTable:
     columns = {
         "Stands as": text("model"),
         "Served": text("served_model"),
@@ -74,4 +74,4 @@ def sources(study: StudyView) -> Grid:
     records = study.table("sources").to_dicts()
     stubs = {"Source": field("source"), "Model": field("source_model")}
     caption = "The runs and files that are scored as one. A reply that several of them hold counts once."
-    return Grid("Sources", caption, [block(records, stubs, columns)] if records else [])
+    return LaidOutTable("Sources", caption, [block(records, stubs, columns)] if records else [])

@@ -5,13 +5,13 @@ from functools import partial
 import polars as pl
 
 from runner.analysis.words import known, listing, number, p_value, plain
-from runner.report.grid import Block, Grid, GridCell, GridRow, cell
+from runner.report.grid import Block, GridCell, GridRow, LaidOutTable, cell
 from runner.report.study import Record, StudyView
 from runner.report.tables.columns import Column, block, by_country, explore, field, figure, text
 from runner.survey.design import BASELINE, CELL, METHODS, REVERSED
 
 
-def reliability(study: StudyView) -> Grid:
+def reliability(study: StudyView) -> LaidOutTable:
     measures = (("Same answer twice, %", "agreement", 1), ("Krippendorff’s α", "alpha", 2))
     blocks = []
     for shared, records in study.parts(study.records("reliability", level="model"), "instrument"):
@@ -40,10 +40,10 @@ def reliability(study: StudyView) -> Grid:
         caption += (
             f" Under {listing(stated)}, each answer is a draw from a reply’s shares, so equal replies can differ."
         )
-    return Grid("Stability over seeds", caption, blocks)
+    return LaidOutTable("Stability over seeds", caption, blocks)
 
 
-def order_effects(study: StudyView) -> Grid:
+def order_effects(study: StudyView) -> LaidOutTable:
     blocks = []
     for shared, records in study.parts(study.records("order_effects", level="model"), "instrument"):
         positions = study.records("position", **shared, method=f"{BASELINE.name}+{REVERSED.name}")
@@ -61,10 +61,10 @@ def order_effects(study: StudyView) -> Grid:
         "alone. The p value tests the excess. The pull is the share of answers that name the option shown first, "
         "minus the share for the last: 0 if position is ignored, 100 for always the first."
     )
-    return Grid("Option order", caption, blocks)
+    return LaidOutTable("Option order", caption, blocks)
 
 
-def option_probabilities(study: StudyView) -> Grid:
+def option_probabilities(study: StudyView) -> LaidOutTable:
     table = study.table("option_probabilities")
     cells = table.group_by(CELL).agg(pl.col("order_gap", "position_gap").mean(), pl.col("mass").min(), n=pl.len())
     columns = {
@@ -84,7 +84,7 @@ def _pull(pulls: dict[str, GridCell], record: Record) -> GridCell:
     return pulls.get(record["model"], GridCell())
 
 
-def ranking(study: StudyView) -> Grid:
+def ranking(study: StudyView) -> LaidOutTable:
     columns = {
         "Soft": figure("score", link=explore),
         "Rank": lambda r: cell(f"{r['rank']:g}", _ranks(r)),
@@ -101,7 +101,7 @@ def ranking(study: StudyView) -> Grid:
         "Soft alignment over all the questions that every model has, and how the order of the models holds when the "
         "scores are redrawn within their seed noise. It holds for these questions: only a finding names a leader."
     )
-    return Grid("Ranking of the models", caption, blocks)
+    return LaidOutTable("Ranking of the models", caption, blocks)
 
 
 def _ranks(record: Record) -> str:
