@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 
-from benchmarks.speed import cpu, sizes, surveys
+from benchmarks.speed import cpu, reports, sizes, surveys, width
 from benchmarks.speed.bench import Bench, Row
 from benchmarks.speed.host import CALLS_A_MARK
 from benchmarks.speed.work import CALLS_A_REPETITION, FLOOR, JOB_FILE, STUDY, WIDE, prepared, run_once
@@ -58,7 +58,9 @@ SECTIONS = {
     "survey": surveys.end_to_end,
     "slow": slow_replies,
     "start": start,
+    "width": width.dry_runs,
     "log": sizes.log_size,
+    "report": reports.shipped_specs,
     "job-file": sizes.job_file,
     "million": sizes.million,
     "ten-million": sizes.ten_million,

@@ -113,8 +113,12 @@ def _write_study(path: Path, url: str, models: int, design: dict[str, object]) -
     return path
 
 
+def _flags(concurrency: int) -> Command:
+    return "--out", "run", "--no-report", "--concurrency", concurrency, "--budget", BUDGET
+
+
 def _command(client: str, folder: Path, url: str, calls: int, concurrency: int) -> Command:
-    common = ("--out", "run", "--no-report", "--concurrency", concurrency, "--budget", BUDGET)
+    common = _flags(concurrency)
     if client == STUDY:
         return harness.runner(_write_study(folder / "study.json", url, STUDY_MODELS, _narrow(calls)), *common)
     if client in (WIDE, WIDE_TERSE):
@@ -138,6 +142,14 @@ def prepared(host: Host, client: str, calls: int, concurrency: int = 64, delay: 
         yield Work(host, folder, _command(client, folder, url, calls, concurrency), variables)
     finally:
         shutil.rmtree(folder)
+
+
+@contextmanager
+def prepared_study(host: Host, models: int, design: dict[str, object]) -> Iterator[Work]:
+    with tempfile.TemporaryDirectory(prefix="speed-") as scratch:
+        folder, url = Path(scratch), host.url()
+        spec = _write_study(folder / "study.json", url, models, design)
+        yield Work(host, folder, harness.runner(spec, *_flags(64)), harness.environment(url))
 
 
 def run_once(host: Host, client: str, calls: int, concurrency: int = 64, delay: int = 0) -> Run:
