@@ -91,7 +91,7 @@ def _log_plan(session: Session, segment: Segment) -> None:
     """The manifest comes last, so that all it names is there before it."""
     with session.locks.turn():
         segment.write_plan(lines for lines in session.plan.records() if lines)
-        segment.write_plan(map(encode_line, session.plan.manifests()))
+        segment.write_plan([encode_line(manifest) for manifest in session.plan.manifests()])
 
 
 def _concurrency(session: Session, notify: Notify) -> int:

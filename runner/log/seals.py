@@ -12,9 +12,9 @@ from operator import itemgetter
 from zlib import crc32
 
 _OPENING, _CLOSING = b',"seal":"', b'"}\n'
-_FORM = b"%b" + _OPENING + b"%08x%08x" + _CLOSING
+_FORM = _OPENING + b"%08x%08x" + _CLOSING
 _SEAL = re.compile(rb',"seal":"([0-9a-f]{8})([0-9a-f]{8})"\}\r?\n?\Z')
-_LENGTH = len(_FORM % (b"", 0, 0))
+_LENGTH = len(_FORM % (0, 0))
 _BODY, _ENDING = itemgetter(slice(-_LENGTH)), itemgetter(slice(-_LENGTH, None))
 
 
@@ -35,7 +35,11 @@ class Seals:
     def add(self, record: bytes, number: int) -> bytes:
         """From a JSON object to its line."""
         body = record[:-1]
-        return _FORM % (body, number, crc32(body, self._start + number))
+        return body + self.ending(body, number)
+
+    def ending(self, body: bytes | memoryview, number: int) -> bytes:
+        """What follows a JSON object that lacks its closing brace."""
+        return _FORM % (number, crc32(body, self._start + number))
 
     def number_of(self, line: bytes) -> int | None:
         """The number that the line was written as, or None if its seal is missing or wrong."""

@@ -17,11 +17,12 @@ from runner.log.seals import Seals
 from runner.version import __version__
 
 _LAST_TURN_SECONDS = 2  # the index can be left behind: the next process brings it up to date
-_encode = msgspec.json.Encoder().encode
+_ENCODER = msgspec.json.Encoder()
+_encode = _ENCODER.encode
 
 
 def encode_line(record: PlanRecord | CallRecord | MoneyRecord) -> bytes:
-    return _encode(record) + b"\n"
+    return _ENCODER.encode_lines((record,))
 
 
 class _AppendOnlyFile:
@@ -50,10 +51,13 @@ class _AppendOnlyFile:
         return offset
 
     def append_lines(self, lines: bytes) -> None:
-        records = lines.split(b"\n")[:-1]
-        numbers = range(self._lines + 1, self._lines + 1 + len(records))
-        self._lines += len(records)
-        self._unwritten += b"".join(map(self._seals.add, records, numbers))
+        """With one copy of each, since a manifest can be tens of megabytes."""
+        view, start = memoryview(lines), 0
+        while end := lines.find(b"\n", start) + 1:
+            self._lines += 1
+            self._unwritten += (body := view[start : end - len(b"}\n")])
+            self._unwritten += self._seals.ending(body, self._lines)
+            start = end
         self.flush()
 
     def flush(self) -> None:
