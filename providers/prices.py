@@ -111,6 +111,8 @@ class Price(_Rates, frozen=True, dict=True):
         for tariff in self._live_and_batch[batch or usage.flex]:
             if usage.input > tariff.above:
                 break
+        if not (usage.cached or usage.cache_write):
+            return -(-(usage.input * tariff.input + usage.output * tariff.output) // _NANO)
         written = min(usage.cache_write, usage.input)
         cached = min(usage.cached, usage.input - written)
         total = (

@@ -68,7 +68,7 @@ def execute(
                 engine = Engine(session, segment, Ledger(session.cap, segment, money), state, pacing)
                 run_loop(partial(engine.run, partial(on_tick, state)), state.halt)
         money.refresh()
-        spend = money.spend(session.costs().known)
+        spend = money.spend(session.known_costs(None if state.disk_error else segment))
         return Outcome(
             folder=session.folder,
             shard=options.shard,

@@ -13,13 +13,14 @@ from runner.engine.ledger import Ledger
 from runner.engine.state import RunState
 from runner.engine.work import Work
 from runner.errors import InputError
-from runner.log.files import holds_a_log, log_files
+from runner.log.files import holds_a_log, log_files, segment_of
 from runner.log.history import History, lately_reached, replay
 from runner.log.identity import split_job_id
 from runner.log.locks import RunLocks
-from runner.log.money import Costs, dollars, read_costs
+from runner.log.money import Account, Costs, dollars, read_costs
 from runner.log.plans import OUTDATED
 from runner.log.records import NANO
+from runner.log.writer import Segment
 from runner.planning.earlier import Earlier
 from runner.planning.options import RunFlags
 from runner.planning.plan import Plan, Scope, by_request
@@ -78,7 +79,7 @@ class Session:
         self._notify = notify
         self._told: set[str] = set()
         self._check_only = check_only
-        self._last_replay: tuple[list[int], Costs] = ([], Costs())  # with the sizes that the call files had
+        self._last_replay: tuple[dict[int, int], Costs] = ({}, Costs())  # with the sizes that the call files had
         loaded = None
         if isinstance(source, Path) and source.suffix.lower() in _JOB_FILE_SUFFIXES:
             name, usd, self.retry_seconds = source.stem, options.budget, RETRY_SECONDS
@@ -205,12 +206,15 @@ class Session:
         self._damage[:] = dict.fromkeys(self._damage)
         return history
 
-    def costs(self) -> Costs:
-        sizes, costs = self._last_replay
-        return costs if sizes == self._call_sizes() else read_costs(self.folder)
+    def known_costs(self, own: Segment | None) -> Mapping[Account, int]:
+        """The log is not read again if only live calls in `own`, which must be whole, have been added to it."""
+        (sizes, costs), now = self._last_replay, self._call_sizes()
+        if own and own.number and not own.has_batches and sizes | {own.number: 0} == now | {own.number: 0}:
+            return {**costs.known, own.number: own.live_cost}
+        return (costs if sizes == now else read_costs(self.folder)).known
 
-    def _call_sizes(self) -> list[int]:
-        return [path.stat().st_size for path in log_files(self.folder, "calls")]
+    def _call_sizes(self) -> dict[int, int]:
+        return {segment_of(path): path.stat().st_size for path in log_files(self.folder, "calls")}
 
     def carried(self, history: History) -> int:
         """What the calls that were made before their model had a price cost at today's."""

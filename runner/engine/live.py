@@ -57,7 +57,7 @@ class LiveLoop:
         self._changed.set()
 
     def tick(self) -> None:
-        self._transport.end_overdue()
+        self._transport.tick()
         self.wake()
 
     async def close(self) -> None:

@@ -25,6 +25,7 @@ class LiveTransport:
         self._loop = asyncio.get_running_loop()
         self._routes: dict[Target, tuple[aiohttp.ClientSession, URL]] = {}
         self._deadlines: dict[asyncio.Task[Any], float] = {}
+        self._limits_heard: set[Target] = set()  # since the last tick
 
     async def close(self) -> None:
         for session, _ in self._routes.values():
@@ -43,8 +44,9 @@ class LiveTransport:
         )
         return self._routes.setdefault(target, (session, url))
 
-    def end_overdue(self) -> None:
-        """To be called a few times a second. One sweep costs less than a timer for each call."""
+    def tick(self) -> None:
+        """To be called a few times a second. One sweep for overdue calls costs less than a timer for each."""
+        self._limits_heard.clear()
         now = time.monotonic()
         for task in [task for task, deadline in self._deadlines.items() if deadline < now]:
             del self._deadlines[task]
@@ -96,7 +98,12 @@ class LiveTransport:
         if content is None:
             return Fault("fail_job", f"The response is over {_MOST_BYTES >> 20} MB.", maybe_billed=True), None
         headers = response.headers
-        return target.wire.read(response.status, headers, content), target.wire.limits(headers)
+        outcome = target.wire.read(response.status, headers, content)
+        if target in self._limits_heard and isinstance(outcome, Reply):  # every reply says the same of them
+            return outcome, None
+        if limits := target.wire.limits(headers):
+            self._limits_heard.add(target)
+        return outcome, limits
 
 
 async def _read_bounded(stream: aiohttp.StreamReader) -> bytes | None:

@@ -45,10 +45,9 @@ class _AppendOnlyFile:
         self._unwritten += self._seals.add(record, self._lines)
         return offset
 
-    def append(self, record: bytes) -> int:
-        offset = self.add(record)
+    def append(self, record: bytes) -> None:
+        self.add(record)
         self.flush()
-        return offset
 
     def append_lines(self, lines: bytes) -> None:
         """With one copy of each, since a manifest can be tens of megabytes."""
@@ -101,6 +100,8 @@ class Segment:
         self.run = run
         self.shard = shard
         self.number = 0
+        self.live_cost = 0  # of the calls that `add_call` was given
+        self.has_batches = False
         self._cap = cap
         self.locks = locks or RunLocks(run)
         self._noted: dict[str, int] = {}
@@ -114,10 +115,16 @@ class Segment:
 
     def write_call(self, record: CallRecord) -> int:
         """Gives the record's position."""
-        return self._file("calls").append(_encode(record)) + self.number * SEGMENT_SPAN
+        position = self.add_call(record)
+        self.flush_calls()
+        return position
 
     def add_call(self, record: CallRecord) -> int:
         """Gives the position that the record will have after `flush_calls`, which writes many at the cost of one."""
+        if record.batch:
+            self.has_batches = True
+        elif record.cost:
+            self.live_cost += record.cost
         return self._file("calls").add(_encode(record)) + self.number * SEGMENT_SPAN
 
     def flush_calls(self) -> None:
