@@ -12,7 +12,7 @@ from runner.log.files import FORMAT, KINDS, SEGMENT_SPAN, FileKind, LogWriteErro
 from runner.log.index import note_sizes, read_index, unnoted_sizes
 from runner.log.locks import RunLocks
 from runner.log.money import Reconciled
-from runner.log.records import CallRecord, LogHeader, MoneyRecord, PlanRecord
+from runner.log.records import CallRecord, Failure, LogHeader, MoneyRecord, PlanRecord, Result
 from runner.log.seals import Seals
 from runner.version import __version__
 
@@ -113,13 +113,13 @@ class Segment:
             self._file("plan").append_lines(lines)
         self.sync()
 
-    def write_call(self, record: CallRecord) -> int:
+    def write_call(self, record: Result | Failure) -> int:
         """Gives the record's position."""
         position = self.add_call(record)
         self.flush_calls()
         return position
 
-    def add_call(self, record: CallRecord) -> int:
+    def add_call(self, record: Result | Failure) -> int:
         """Gives the position that the record will have after `flush_calls`, which writes many at the cost of one."""
         if record.batch:
             self.has_batches = True
