@@ -5,7 +5,8 @@ import os
 import secrets
 import socket
 import stat
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -44,6 +45,7 @@ class LocalServer:
             ) from error
         self.base_url = f"{self._server.listening_address}/v1"
         atexit.register(self.stop)
+        self._wait_for_task_loop()
 
     def stop(self) -> None:
         """Drop any calls in progress, close the port and free the model."""
@@ -52,6 +54,13 @@ class LocalServer:
         atexit.unregister(self.stop)
         _hang_up(urlsplit(self.base_url).port)
         self._server = None  # xllamacpp stops a server in its destructor, and has no other way
+
+    def _wait_for_task_loop(self) -> None:
+        """The loop starts after the constructor returns. A `stop` before that is lost, and then waits for ever."""
+        with closing(HTTPConnection(urlsplit(self.base_url).netloc, timeout=60)) as connection:
+            # Unlike /health, this is answered by the loop itself.
+            connection.request("GET", "/lora-adapters", headers={"Authorization": f"Bearer {self.key}"})
+            connection.getresponse().read()
 
     def _settings(self, llama: Any) -> Any:
         settings = llama.CommonParams()

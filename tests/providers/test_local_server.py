@@ -157,3 +157,23 @@ def test_the_process_keeps_its_signals_and_ends_quietly_in_the_middle_of_a_call(
     command = [sys.executable, "-c", INTERRUPTED + ending, MODEL]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout, done.stderr) == (0, "terminated\ninterrupted\n", "")
+
+
+STOPPED_AT_ONCE = """
+import os, pathlib, sys
+from providers.local.server import LocalServer
+from providers.local.weights import cached_weights
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # on one core, the caller often outruns the server's thread
+for _ in range(4):
+    server = LocalServer(cached_weights(sys.argv[1], pathlib.Path()))
+    server.start()
+    server.stop()
+    print("stopped")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sched_setaffinity")
+@pytest.mark.slow
+def test_a_stop_right_after_the_start_is_not_lost(weights):
+    done = subprocess.run([sys.executable, "-c", STOPPED_AT_ONCE, MODEL], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "stopped\n" * 4)
